@@ -1,0 +1,66 @@
+# `make` builds the library, the command and the examples. It installs nothing.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
+           -Wvla $(if $(WERROR),-Werror)
+
+CUDA_HOME ?= $(firstword $(wildcard /usr/local/cuda /opt/cuda) /usr)
+HAVE_CUDA := $(if $(wildcard $(CUDA_HOME)/include/cuda.h),1,0)
+NVCC ?= $(wildcard $(CUDA_HOME)/bin/nvcc)
+CUDA_INCLUDE := $(if $(filter 1,$(HAVE_CUDA)),-idirafter $(CUDA_HOME)/include)
+
+PROJECT_FLAGS = -std=c11 -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 -DHASH_NONFATAL_OOM=1 \
+                -DGG_HAVE_CUDA=$(HAVE_CUDA) -I. -Iinclude $(CUDA_INCLUDE)
+COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -pthread -MMD -MP
+
+objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(1) -name '*.c' $(2))))
+CORE_OBJECTS := $(call objects_in,policy host report)
+HOOK_OBJECTS := $(call objects_in,interpose,$(if $(filter 0,$(HAVE_CUDA)),-not -path '*/cuda/*'))
+CLI_OBJECTS := $(call objects_in,cli)
+
+LIBRARY = $(BUILD)/libgpuguard.so
+COMMAND = $(BUILD)/gpuguard
+EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+.PHONY: all examples clean print-flags
+all: $(LIBRARY) $(COMMAND) examples
+ifeq ($(HAVE_CUDA),0)
+	@echo "No cuda.h in $(CUDA_HOME)/include: this build guards OpenCL only (set CUDA_HOME)."
+endif
+
+examples: $(EXAMPLES)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden -c $< -o $@
+
+$(BUILD)/exports.map: interpose/exports.map.in $(shell find interpose -name '*.def')
+	@mkdir -p $(@D)
+	$(CC) -E -P -x c $(PROJECT_FLAGS) $< -o $@
+
+# nodelete: our threads and exit handlers must outlive a dlclose.
+# Bsymbolic: the address of a hook must be ours, whatever else defines its name.
+$(LIBRARY): $(CORE_OBJECTS) $(HOOK_OBJECTS) $(BUILD)/exports.map
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,--version-script=$(BUILD)/exports.map \
+	    -Wl,-z,nodelete -Wl,-Bsymbolic $(filter %.o,$^) -o $@ -pthread -ldl
+
+$(BUILD)/core.a: $(CORE_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(COMMAND): $(CLI_OBJECTS) $(BUILD)/core.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread
+
+$(BUILD)/examples/%: examples/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< -o $@ -lOpenCL -lm
+
+clean:
+	rm -rf $(BUILD)
+
+print-flags:
+	@echo $(PROJECT_FLAGS)
+
+include tests/tests.mk
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

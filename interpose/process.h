@@ -1,0 +1,25 @@
+/* The library's life in its host process: a lazy start, threads, fork and exit. */
+#ifndef GG_INTERPOSE_PROCESS_H
+#define GG_INTERPOSE_PROCESS_H
+
+#include "policy/settings.h"
+
+/* Every hook calls this first. It starts the library if need be. False means that the hook must
+ * only forward its call: we are in a forked child, whose locks and threads are not its own. */
+bool gg_enter(void);
+/* Valid once gg_enter has returned true. */
+const struct gg_settings *gg_active_settings(void);
+
+/* Starts a detached thread that takes no signals. It counts as busy: exit waits, for a bounded
+ * time, until it ends, idles or reaches a safe point, lest drivers be torn down under it. */
+bool gg_spawn(void (*run)(void *), void *argument);
+/* For our own threads, with no lock held: stops here while the process is exiting. */
+void gg_safe_point(void);
+/* Bracket a long wait of one of our threads. gg_idle_end is a safe point. */
+void gg_idle_begin(void);
+void gg_idle_end(void);
+/* Has `handler` called at exit, once our threads have stopped and before the summary. It may be
+ * called again, if the program's own exit handlers use the GPU. Repeats are ignored. */
+void gg_at_exit(void (*handler)(void));
+
+#endif

@@ -1,0 +1,110 @@
+/* A launch in terms that suit both APIs. A CUDA thread is a work-item, and a block a group. */
+#ifndef GG_POLICY_LAUNCH_H
+#define GG_POLICY_LAUNCH_H
+
+#include "host/watchdog.h"
+#include "policy/arguments.h"
+
+enum gg_api { GG_OPENCL, GG_CUDA };
+
+enum gg_reason {
+#define GG_REASON(constant, word, text) constant,
+#include "policy/reasons.def"
+#undef GG_REASON
+    GG_REASON_COUNT,
+    GG_NO_REASON = GG_REASON_COUNT
+};
+
+/* Lives as long as the process. */
+struct gg_device {
+    /* The back end fills these... */
+    enum gg_api api;
+    char name[128];
+    char driver_version[64];
+    uint32_t units; /* compute units, or SMs */
+    struct gg_device_facts facts;
+    /* ...and gg_introduce_device these. */
+    uint32_t index;    /* names it in the log */
+    uint64_t identity; /* equal in every run for one model and driver */
+    struct gg_watchdog watchdog;
+    uint64_t slice_ns;
+};
+
+/* What earlier launches taught. */
+struct gg_estimate {
+    bool known;
+    bool finished_split;   /* it has run to its end in slices */
+    bool was_oversize;     /* with arguments like these */
+    uint8_t rescues;       /* times that company promptly freed a slice of this kernel */
+    uint64_t ns;           /* for the whole launch */
+    uint64_t safe_groups;  /* fill one slice in the costliest part of the grid; 0: not known */
+    uint64_t floor_groups; /* fewer make a slice no shorter; 0: no floor was met */
+    uint64_t floor_ns;
+};
+
+struct gg_launch {
+    /* The back end describes the launch... */
+    const struct gg_device *device;
+    const char *kernel;    /* any bytes; must outlive the launch's records */
+    uint64_t kernel_id;    /* tells apart kernels of one name */
+    bool id_is_stable;     /* kernel_id derives from the code, so its costs may be stored */
+    uint64_t queue;        /* a small number, from gg_next_queue_number */
+    unsigned dims;         /* 1 to 3; 0 for a launch with no grid, such as a graph */
+    uint64_t global[3];    /* work-items; 1 beyond dims */
+    uint64_t local[3];     /* at least 1; 1 beyond dims */
+    bool local_is_null;    /* the program gave none: `local` is what slices would use */
+    enum gg_reason barred; /* why it cannot be split, if that is known already; or GG_NO_REASON */
+    struct gg_arguments arguments;
+    /* ...and gg_admit decides. */
+    uint64_t number;       /* counts this process's recorded launches, from 1 */
+    uint64_t submitted_ns; /* wall clock */
+    enum gg_reason reason; /* why it is split, or whole */
+    struct gg_estimate estimate;
+};
+
+/* Durations that could not be measured. */
+#define GG_UNMEASURED UINT64_MAX
+
+/* What became of a launch. */
+struct gg_outcome {
+    int error;                 /* the API's code; 0 if it succeeded */
+    bool host_clock;           /* the driver has no usable timestamps */
+    uint64_t device_ns;        /* all slices together, or GG_UNMEASURED */
+    uint64_t slices;           /* 1 if whole */
+    uint64_t longest_slice_ns; /* or GG_UNMEASURED */
+    uint64_t start_ns;         /* wall clock at which it began to run, or 0 if not known */
+};
+
+struct gg_slice {
+    uint64_t index;
+    uint64_t first, count; /* groups, numbered with x fastest */
+    unsigned lane;         /* 0, unless it keeps an overdue slice company */
+    uint64_t start_ns;     /* wall clock */
+    uint64_t device_ns;
+};
+
+static inline uint64_t gg_groups_along(const struct gg_launch *launch, unsigned dim)
+{
+    return launch->global[dim] / launch->local[dim] +
+           (launch->global[dim] % launch->local[dim] != 0);
+}
+
+static inline uint64_t gg_saturating_product(uint64_t a, uint64_t b)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+static inline uint64_t gg_launch_groups(const struct gg_launch *launch)
+{
+    uint64_t plane = gg_saturating_product(gg_groups_along(launch, 0), gg_groups_along(launch, 1));
+    return gg_saturating_product(plane, gg_groups_along(launch, 2));
+}
+
+static inline uint64_t gg_group_items(const struct gg_launch *launch)
+{
+    return gg_saturating_product(gg_saturating_product(launch->local[0], launch->local[1]),
+                                 launch->local[2]);
+}
+
+#endif

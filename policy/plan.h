@@ -1,0 +1,54 @@
+/* Chooses each slice of one launch from the times of those before it. */
+#ifndef GG_POLICY_PLAN_H
+#define GG_POLICY_PLAN_H
+
+#include "policy/launch.h"
+
+/* How a back end can cut a launch. */
+struct gg_cutting {
+    uint64_t wave;        /* groups that are resident at once */
+    bool boxes_only;      /* a slice must be a box of the grid, not any range of groups */
+    uint64_t overhead_ns; /* device time that even an empty slice takes */
+};
+
+struct gg_plan_input {
+    uint64_t groups[3];
+    uint64_t units;
+    uint64_t target_ns;
+    uint64_t most_groups; /* in one slice; 0: no limit */
+    bool forced;          /* at least three slices */
+    struct gg_cutting cutting;
+    struct gg_estimate estimate;
+};
+
+struct gg_range {
+    uint64_t first, count;
+};
+
+struct gg_plan {
+    struct gg_plan_input input;
+    uint64_t total, next; /* groups in all, and the first not yet handed out */
+    uint64_t size;        /* of the next slice */
+    uint64_t ceiling;
+    uint64_t last_count, last_ns; /* the latest full-sized slice that was timed */
+    bool probing_floor;
+    /* Lessons, as in struct gg_estimate. */
+    uint64_t safe_groups, floor_groups, floor_ns;
+};
+
+void gg_plan_start(struct gg_plan *plan, const struct gg_plan_input *input);
+bool gg_plan_is_done(const struct gg_plan *plan);
+/* The next slice. Without calls of gg_plan_learn, slices keep their size. */
+struct gg_range gg_plan_next(struct gg_plan *plan);
+/* The next slice, as near to `count` groups as its shape allows, whatever it costs. */
+struct gg_range gg_plan_take(struct gg_plan *plan, uint64_t count);
+void gg_plan_learn(struct gg_plan *plan, uint64_t count, uint64_t ns);
+/* A slice is taking far too long: the next is small. */
+void gg_plan_retreat(struct gg_plan *plan);
+/* How long a slice of `count` groups should take; 0 if there is no telling. */
+uint64_t gg_plan_expected_ns(const struct gg_plan *plan, uint64_t count);
+/* The corner and extent, in groups, of a range planned with boxes_only. */
+void gg_range_box(const uint64_t groups[3], struct gg_range range, uint64_t corner[3],
+                  uint64_t extent[3]);
+
+#endif

@@ -1,0 +1,14 @@
+/* Text on stderr: one write a message, prefixed "gpuguard: ", with control characters escaped.
+ * Keeps errno. */
+#ifndef GG_REPORT_MESSAGE_H
+#define GG_REPORT_MESSAGE_H
+
+#include "policy/settings.h"
+
+void gg_message_set_level(enum gg_level level);
+void gg_say(enum gg_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Says it the first time that this format meets this subject. */
+void gg_say_once(enum gg_level level, const char *subject, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,7 @@
+import pytest
+from harness import Runner
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Runner(tmp_path)
