@@ -3,12 +3,12 @@
 #ifndef GG_POLICY_SETTINGS_H
 #define GG_POLICY_SETTINGS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "policy/values.h"
 
 enum gg_split_mode { GG_SPLIT_OFF, GG_SPLIT_AUTO, GG_SPLIT_FORCE };
 enum gg_level { GG_SILENT, GG_ERROR, GG_WARN, GG_INFO, GG_DEBUG };
 
+#define GG_SETTING_PREFIX "GPUGUARD_"
 #define GG_WATCHDOG_DETECT UINT64_MAX
 
 struct gg_settings {
@@ -22,7 +22,20 @@ struct gg_settings {
     bool summary;
     const char *cache; /* a folder, or NULL when off */
     const char *sysroot;
+    struct gg_setting_copy *copies; /* own the strings above */
 };
+
+/* A row of the table. */
+struct gg_setting {
+    const char *name; /* without the prefix; the flag is this in lower case, with dashes */
+    const struct gg_value_kind *kind;
+    size_t offset, size; /* of its member of struct gg_settings */
+    const char *default_text;
+    const char *meaning;
+};
+
+extern const struct gg_setting gg_setting_table[];
+extern const size_t gg_setting_count;
 
 /* Receives one sentence about a value that was refused, naming the setting. */
 typedef void gg_complaint(const char *text, void *context);
@@ -31,6 +44,14 @@ typedef void gg_complaint(const char *text, void *context);
  * defaults. Strings are copied. */
 void gg_settings_read(struct gg_settings *settings, char *const *environment,
                       gg_complaint *complain, void *context);
+/* Frees the strings. */
+void gg_settings_release(struct gg_settings *settings);
+/* Whether `typed` is valid or empty. If not, complains of it under the name `called`. */
+bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, const char *called,
+                        gg_complaint *complain, void *context);
+/* The value in force, as one would type it. May return `buffer`. */
+const char *gg_setting_show(const struct gg_setting *setting, const struct gg_settings *settings,
+                            char buffer[GG_NUMBER_SIZE]);
 /* The time that one slice aims for on a device with this watchdog (0: none). */
 uint64_t gg_settings_slice_ns(const struct gg_settings *settings, uint64_t watchdog_ns);
 bool gg_settings_skips(const struct gg_settings *settings, const char *kernel);

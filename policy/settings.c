@@ -1,0 +1,262 @@
+#include "policy/settings.h"
+
+#include "host/clock.h"
+#include "policy/spelling.h"
+
+#include <fnmatch.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MEMBER(name) offsetof(struct gg_settings, name), sizeof((struct gg_settings){0}.name)
+#define PREFIX_LENGTH (sizeof GG_SETTING_PREFIX - 1)
+#define USUAL_SLICE (100 * GG_MS)
+
+/* A new setting needs a member, a row here and, unless its default is zero, one in `defaults`.
+ * Then run `make docs`. */
+const struct gg_setting gg_setting_table[] = {
+    {"SLICE", &gg_time_kind, MEMBER(slice_ns), "100ms, or a tenth of the watchdog if less",
+     "Time that one slice aims for."},
+    {"SPLIT", &gg_split_kind, MEMBER(split), "auto",
+     "auto splits long launches; off splits none; force, for testing, cuts every launch that can "
+     "be cut in at least three."},
+    {"SKIP", &gg_globs_kind, MEMBER(skip), "none",
+     "Kernels never to split: globs with commas between them."},
+    {"WATCHDOG", &gg_time_limit_kind, MEMBER(watchdog_ns), "detected",
+     "The driver's limit on one submission, or none."},
+    {"MAX_ITEMS", &gg_count_limit_kind, MEMBER(max_items), "none",
+     "Most work-items (threads) in one slice."},
+    {"LOG", &gg_log_kind, MEMBER(log), "none",
+     "JSON Lines file to append to. %p is the pid, %h the host, %r the MPI or Slurm rank and %% a "
+     "percent sign."},
+    {"LEVEL", &gg_level_kind, MEMBER(level), "warn",
+     "Text on stderr: silent, error, warn, info or debug."},
+    {"SUMMARY", &gg_switch_kind, MEMBER(summary), "off",
+     "Print a table of kernels on stderr at exit."},
+    {"CACHE", &gg_cache_kind, MEMBER(cache), "$XDG_CACHE_HOME/gpuguard, or ~/.cache/gpuguard",
+     "Folder for rebuilt programs and learned costs, or off."},
+    {"SYSROOT", &gg_folder_kind, MEMBER(sysroot), "/",
+     "Where to read sys, proc, dev and etc: for tests and for mounted systems."},
+};
+const size_t gg_setting_count = sizeof gg_setting_table / sizeof *gg_setting_table;
+
+static const struct gg_settings defaults = {
+    .split = GG_SPLIT_AUTO,
+    .watchdog_ns = GG_WATCHDOG_DETECT,
+    .level = GG_WARN,
+    .sysroot = "/",
+};
+
+struct gg_setting_copy {
+    struct gg_setting_copy *next;
+    char text[];
+};
+
+struct reader {
+    struct gg_settings *settings;
+    char *const *environment;
+    gg_complaint *complain;
+    void *context;
+};
+
+static const char *look_up(char *const *environment, const char *prefix, const char *name)
+{
+    size_t start = strlen(prefix), length = strlen(name);
+    for (; *environment; environment++) {
+        const char *entry = *environment;
+        if (!strncmp(entry, prefix, start) && !strncmp(entry + start, name, length) &&
+            entry[start + length] == '=')
+            return entry + start + length + 1;
+    }
+    return NULL;
+}
+
+static const char *keep_joined(struct gg_settings *settings, const char *head, const char *tail)
+{
+    size_t size = strlen(head) + strlen(tail) + 1;
+    struct gg_setting_copy *copy = malloc(sizeof *copy + size);
+    if (!copy)
+        return NULL;
+    snprintf(copy->text, size, "%s%s", head, tail);
+    copy->next = settings->copies;
+    settings->copies = copy;
+    return copy->text;
+}
+
+static const char *default_cache(const struct reader *reader)
+{
+    const char *caches = look_up(reader->environment, "", "XDG_CACHE_HOME");
+    if (caches && *caches == '/')
+        return keep_joined(reader->settings, caches, "/gpuguard");
+    const char *home = look_up(reader->environment, "", "HOME");
+    return home && *home == '/' ? keep_joined(reader->settings, home, "/.cache/gpuguard") : NULL;
+}
+
+static void store_number(void *member, size_t size, uint64_t number)
+{
+    if (size == sizeof(bool))
+        *(bool *)member = number;
+    else if (size == sizeof(unsigned))
+        *(unsigned *)member = (unsigned)number;
+    else
+        *(uint64_t *)member = number;
+}
+
+static uint64_t load_number(const void *member, size_t size)
+{
+    if (size == sizeof(bool))
+        return *(const bool *)member;
+    return size == sizeof(unsigned) ? *(const unsigned *)member : *(const uint64_t *)member;
+}
+
+/* No shell expands the tilde of a quoted value, or of --log=~/file. */
+static void store_text(const struct reader *reader, const char **member, const char *text,
+                       bool is_path)
+{
+    const char *home = look_up(reader->environment, "", "HOME");
+    bool at_home = is_path && home && text[0] == '~' && (text[1] == '/' || !text[1]);
+    const char *copy = keep_joined(reader->settings, at_home ? home : "", text + at_home);
+    if (copy)
+        *member = copy;
+}
+
+static void refuse_value(const struct gg_value_kind *kind, const char *text, const char *called,
+                         gg_complaint *complain, void *context)
+{
+    char nearest[GG_NUMBER_SIZE], sentence[320];
+    bool near = gg_value_suggest(kind, text, nearest);
+    snprintf(sentence, sizeof sentence, "%s cannot be \"%.48s%s\": it takes %s%s%s%s", called, text,
+             strlen(text) > 48 ? "..." : "", kind->forms, near ? " (did you mean " : "",
+             near ? nearest : "", near ? "?)" : "");
+    if (complain)
+        complain(sentence, context);
+}
+
+bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, const char *called,
+                        gg_complaint *complain, void *context)
+{
+    char text[GG_VALUE_SIZE];
+    uint64_t number;
+    if (gg_value_tidy(typed, text) && (!*text || gg_value_parse(setting->kind, text, &number)))
+        return true;
+    refuse_value(setting->kind, text, called, complain, context);
+    return false;
+}
+
+static void read_setting(const struct reader *reader, const struct gg_setting *setting)
+{
+    const char *typed = look_up(reader->environment, GG_SETTING_PREFIX, setting->name);
+    char text[GG_VALUE_SIZE], called[64];
+    bool fits = typed && gg_value_tidy(typed, text);
+    if (!typed || !*text)
+        return;
+    uint64_t number;
+    void *member = (char *)reader->settings + setting->offset;
+    if (!fits || !gg_value_parse(setting->kind, text, &number)) {
+        snprintf(called, sizeof called, GG_SETTING_PREFIX "%s", setting->name);
+        refuse_value(setting->kind, text, called, reader->complain, reader->context);
+    } else if (setting->kind->storage == GG_AS_NUMBER) {
+        store_number(member, setting->size, number);
+    } else if (number == GG_TEXT_NONE) {
+        *(const char **)member = NULL;
+    } else if (number == GG_TEXT_AS_TYPED) {
+        store_text(reader, member, text, setting->kind->storage != GG_AS_TEXT);
+    }
+}
+
+static void check_name(const struct reader *reader, const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+    if (!gg_starts_with(entry, GG_SETTING_PREFIX) || !entry[length] || !entry[length + 1])
+        return;
+    struct gg_guess guess = {.typed = entry + PREFIX_LENGTH, .length = length - PREFIX_LENGTH};
+    for (size_t i = 0; i < gg_setting_count; i++)
+        gg_guess_offer(&guess, gg_setting_table[i].name);
+    if (guess.best && guess.distance == 0 && !strncmp(entry, GG_SETTING_PREFIX, PREFIX_LENGTH) &&
+        !strncmp(guess.typed, guess.best, guess.length))
+        return;
+    char sentence[192];
+    int shown = length < 64 ? (int)length : 64;
+    if (guess.best)
+        snprintf(sentence, sizeof sentence, "%.*s is not a setting (did you mean %s%s?)", shown,
+                 entry, GG_SETTING_PREFIX, guess.best);
+    else
+        snprintf(sentence, sizeof sentence,
+                 "%.*s is not a setting (`gpuguard run --help` lists them)", shown, entry);
+    reader->complain(sentence, reader->context);
+}
+
+void gg_settings_read(struct gg_settings *settings, char *const *environment,
+                      gg_complaint *complain, void *context)
+{
+    *settings = defaults;
+    if (!environment)
+        return;
+    struct reader reader = {settings, environment, complain, context};
+    settings->cache = default_cache(&reader);
+    for (size_t i = 0; i < gg_setting_count; i++)
+        read_setting(&reader, &gg_setting_table[i]);
+    for (; complain && *environment; environment++)
+        check_name(&reader, *environment);
+}
+
+void gg_settings_release(struct gg_settings *settings)
+{
+    while (settings->copies) {
+        struct gg_setting_copy *copy = settings->copies;
+        settings->copies = copy->next;
+        free(copy);
+    }
+    *settings = defaults;
+}
+
+const char *gg_setting_show(const struct gg_setting *setting, const struct gg_settings *settings,
+                            char buffer[GG_NUMBER_SIZE])
+{
+    const void *member = (const char *)settings + setting->offset;
+    bool is_number = setting->kind->storage == GG_AS_NUMBER;
+    if (!is_number && *(const char *const *)member)
+        return *(const char *const *)member;
+    gg_value_show(setting->kind, is_number ? load_number(member, setting->size) : GG_TEXT_NONE,
+                  buffer);
+    return buffer;
+}
+
+uint64_t gg_settings_slice_ns(const struct gg_settings *settings, uint64_t watchdog_ns)
+{
+    if (settings->slice_ns)
+        return settings->slice_ns;
+    return watchdog_ns && watchdog_ns / 10 < USUAL_SLICE ? (watchdog_ns + 9) / 10 : USUAL_SLICE;
+}
+
+static bool any_glob_matches(const char *globs, const char *name)
+{
+    char glob[GG_VALUE_SIZE];
+    while (*globs) {
+        globs += strspn(globs, ", \t\"'");
+        size_t length = strcspn(globs, ","), kept = length < sizeof glob ? length : 0;
+        while (kept && strchr(" \t\"'", globs[kept - 1]))
+            kept--;
+        memcpy(glob, globs, kept);
+        glob[kept] = '\0';
+        if (kept && fnmatch(glob, name, 0) == 0)
+            return true;
+        globs += length;
+    }
+    return false;
+}
+
+bool gg_settings_skips(const struct gg_settings *settings, const char *kernel)
+{
+    if (!settings->skip || !kernel)
+        return false;
+    /* fnmatch follows the thread's locale. glibc hands out the C one without allocating. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t programs = uselocale(plain);
+    bool matches = any_glob_matches(settings->skip, kernel);
+    uselocale(programs);
+    if (plain)
+        freelocale(plain);
+    return matches;
+}
