@@ -7,8 +7,11 @@
 
 void gg_message_set_level(enum gg_level level);
 void gg_say(enum gg_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Says it the first time that this format meets this subject. */
+/* Says it the first time that this format meets this subject (which may be NULL), for a format's
+ * first few dozen subjects. Takes no lock. */
 void gg_say_once(enum gg_level level, const char *subject, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* Lines that the user asked for, and that are safe to show: as they are, at any level. */
+void gg_print(const char *lines);
 
 #endif

@@ -1,0 +1,26 @@
+/* One line of the log, while it is being made. */
+#ifndef GG_REPORT_LINE_H
+#define GG_REPORT_LINE_H
+
+#include "report/json.h"
+
+#include <limits.h>
+
+struct gg_line {
+    struct gg_json json;
+    char space[PIPE_BUF];
+};
+
+/* Call once, first: chooses the id that tells this process from others with its pid. */
+void gg_line_identify(void);
+/* Writes the fields that every line has. `text_size` estimates the bytes of text to come: the
+ * buffer grows for them as far as the log and memory allow. */
+struct gg_json *gg_line_begin(struct gg_line *line, const char *type, size_t text_size);
+/* The same for a record about a kernel, whose name it writes. */
+struct gg_json *gg_line_begin_kernel(struct gg_line *line, const char *type, const char *kernel);
+/* Writes a name, cut in the same way in every record of one log. */
+void gg_line_kernel_name(struct gg_json *json, const char *kernel);
+/* Hands the line to the log. */
+void gg_line_end(struct gg_line *line);
+
+#endif

@@ -1,0 +1,123 @@
+#include "report/message.h"
+
+#include "host/io.h"
+#include "report/text.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "gpuguard: "
+
+enum { MESSAGE_SIZE = 1536, SUBJECTS_PER_FORMAT = 32, MEMORY_SLOTS = 2048, PATIENCE_MS = 200 };
+
+static atomic_int loudest = GG_WARN;
+static atomic_bool stderr_is_stalled;
+static bool started_without_stderr;
+
+/* Hashes of the formats, and of the pairs of format and subject, met so far. */
+static struct slot {
+    _Atomic uint64_t key;
+    atomic_uint uses;
+} memory[MEMORY_SLOTS];
+
+/* Without a stderr, descriptor 2 goes to the next file that the program opens. */
+__attribute__((constructor)) static void note_missing_stderr(void)
+{
+    struct gg_shelter shelter = gg_shelter_enter();
+    started_without_stderr = fcntl(STDERR_FILENO, F_GETFD) < 0;
+    gg_shelter_leave(shelter);
+}
+
+/* A pipe that nobody drains costs one short wait, and the messages. */
+static bool stderr_is_ready(void)
+{
+    if (started_without_stderr || fcntl(STDERR_FILENO, F_GETFD) != 0)
+        return false;
+    struct pollfd watch = {.fd = STDERR_FILENO, .events = POLLOUT};
+    stderr_is_stalled = poll(&watch, 1, stderr_is_stalled ? 0 : PATIENCE_MS) <= 0;
+    return !stderr_is_stalled;
+}
+
+void gg_print(const char *lines)
+{
+    struct gg_shelter shelter = gg_shelter_enter();
+    for (size_t left = strlen(lines); left && stderr_is_ready();) {
+        /* poll promises room for no more than PIPE_BUF. */
+        ssize_t written = gg_write_quietly(STDERR_FILENO, lines, left < PIPE_BUF ? left : PIPE_BUF);
+        if (written <= 0)
+            break;
+        lines += written;
+        left -= (size_t)written;
+    }
+    gg_shelter_leave(shelter);
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments,
+                                                      const char *ending)
+{
+    struct gg_shelter shelter = gg_shelter_enter();
+    char text[MESSAGE_SIZE], line[MESSAGE_SIZE] = PREFIX;
+    if (vsnprintf(text, sizeof text, format, arguments) >= 0) {
+        size_t used = sizeof PREFIX - 1;
+        used += gg_escape_for_terminal(line + used, sizeof line - used - strlen(ending), text);
+        snprintf(line + used, sizeof line - used, "%s", ending);
+        gg_print(line);
+    }
+    gg_shelter_leave(shelter);
+}
+
+void gg_message_set_level(enum gg_level level)
+{
+    loudest = (int)level;
+}
+
+static bool is_heard(enum gg_level level)
+{
+    return level != GG_SILENT && (int)level <= loudest;
+}
+
+void gg_say(enum gg_level level, const char *format, ...)
+{
+    if (!is_heard(level))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments, "\n");
+    va_end(arguments);
+}
+
+/* NULL once the memory is full. */
+static struct slot *slot_for(uint64_t hash)
+{
+    uint64_t key = hash ? hash : 1;
+    for (size_t step = 0; step < MEMORY_SLOTS; step++) {
+        struct slot *slot = &memory[(key + step) % MEMORY_SLOTS];
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&slot->key, &found, key) || found == key)
+            return slot;
+    }
+    return NULL;
+}
+
+void gg_say_once(enum gg_level level, const char *subject, const char *format, ...)
+{
+    if (!is_heard(level))
+        return;
+    uint64_t hash = gg_hash_text(GG_HASH_SEED, format);
+    struct slot *kind = slot_for(hash);
+    if (!kind || kind->uses >= SUBJECTS_PER_FORMAT)
+        return;
+    struct slot *pair = slot_for(gg_hash_text(~hash, subject ? subject : ""));
+    if (!pair || atomic_exchange(&pair->uses, 1))
+        return;
+    bool is_last = ++kind->uses == SUBJECTS_PER_FORMAT;
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments, is_last ? " (No more messages of this kind will be shown.)\n" : "\n");
+    va_end(arguments);
+}

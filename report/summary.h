@@ -1,0 +1,13 @@
+/* Totals for each kernel and each reason, in bounded memory. Safe across threads. */
+#ifndef GG_REPORT_SUMMARY_H
+#define GG_REPORT_SUMMARY_H
+
+#include "policy/launch.h"
+
+void gg_summary_add(const struct gg_launch *launch, const struct gg_outcome *outcome);
+/* Writes the `summary` record. */
+void gg_summary_log(void);
+/* Prints the table on stderr. */
+void gg_summary_print(void);
+
+#endif
