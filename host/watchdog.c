@@ -1,0 +1,166 @@
+#include "host/watchdog.h"
+
+#include "host/clock.h"
+#include "host/io.h"
+#include "host/sysfs.h"
+#include "host/watchdog_drivers.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { NOT_ON_PCI = 0, AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+
+static const struct driver {
+    const char *name;
+    uint32_t vendor;
+    uint64_t built_in_ms;
+    struct gg_watchdog (*read)(const char *sysroot, const char *device);
+} drivers[] = {
+    {"amdgpu", AMD, 0, gg_amdgpu_watchdog},
+    {"i915", INTEL, 0, gg_i915_watchdog},
+    {"xe", INTEL, 0, gg_xe_watchdog},
+    {"nouveau", NVIDIA, 10000, NULL},
+    {"panfrost", NOT_ON_PCI, 500, NULL},
+    {"panthor", NOT_ON_PCI, 5000, NULL},
+    {"v3d", NOT_ON_PCI, 500, NULL},
+    /* The module msm binds its devices under several names. */
+    {"msm", NOT_ON_PCI, 500, NULL},
+    {"msm_dpu", NOT_ON_PCI, 500, NULL},
+    {"msm_mdp", NOT_ON_PCI, 500, NULL},
+    {"adreno", NOT_ON_PCI, 500, NULL},
+};
+
+/* Of the devices that fit the facts, the one with the shortest limit. */
+struct search {
+    const char *sysroot;
+    const struct gg_device_facts *facts;
+    bool found;
+    struct gg_watchdog shortest;
+};
+
+struct gg_watchdog gg_watchdog_of(uint64_t ms, const char *format, ...)
+{
+    struct gg_watchdog watchdog = {.limit_ns = ms > UINT32_MAX ? 0 : ms * GG_MS};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(watchdog.source, sizeof watchdog.source, format, arguments);
+    va_end(arguments);
+    return watchdog;
+}
+
+uint64_t gg_shorter_limit(uint64_t a, uint64_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}
+
+static const struct driver *driver_named(const char *name)
+{
+    for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++)
+        if (!strcmp(drivers[i].name, name))
+            return &drivers[i];
+    return NULL;
+}
+
+static void consider(struct search *search, const char *device, const char *name)
+{
+    const struct driver *driver = driver_named(name);
+    struct gg_watchdog watchdog;
+    if (!driver)
+        watchdog =
+            gg_watchdog_of(GG_UNKNOWN_LIMIT_MS, "assumed, since that of %s is unknown", name);
+    else if (driver->read)
+        watchdog = driver->read(search->sysroot, device);
+    else
+        watchdog = gg_watchdog_of(driver->built_in_ms, "built into %s", name);
+    snprintf(watchdog.driver, sizeof watchdog.driver, "%s", name);
+    uint64_t so_far = search->shortest.limit_ns;
+    if (!search->found || gg_shorter_limit(so_far, watchdog.limit_ns) != so_far)
+        search->shortest = watchdog;
+    search->found = true;
+}
+
+static void visit_at_address(const char *device, void *context)
+{
+    struct search *search = context;
+    char name[sizeof search->shortest.driver];
+    uint64_t wanted = search->facts->vendor_id, vendor = wanted;
+    gg_sysfs_number(device, "vendor", &vendor);
+    if ((!wanted || vendor == wanted) && gg_sysfs_link(device, "driver", name, sizeof name))
+        consider(search, device, name);
+}
+
+/* Drivers of other devices, such as display controllers, are not in the table. */
+static void visit_any_gpu(const char *device, void *context)
+{
+    struct search *search = context;
+    char name[sizeof search->shortest.driver];
+    gg_sysfs_link(device, "driver", name, sizeof name);
+    const struct driver *driver = driver_named(name);
+    uint32_t vendor = search->facts->vendor_id;
+    bool on_pci = vendor == AMD || vendor == NVIDIA || vendor == INTEL;
+    if (driver && (!vendor || driver->vendor == (on_pci ? vendor : NOT_ON_PCI)))
+        consider(search, device, name);
+}
+
+static struct gg_watchdog ask_kernel_driver(const char *sysroot,
+                                            const struct gg_device_facts *facts)
+{
+    struct search search = {.sysroot = sysroot, .facts = facts};
+    if (*facts->pci) {
+        char pattern[64];
+        bool has_domain = strchr(facts->pci, ':') != strrchr(facts->pci, ':');
+        snprintf(pattern, sizeof pattern, "sys/bus/pci/devices/%s%s",
+                 has_domain ? "" : "*:", facts->pci);
+        gg_sysfs_each(sysroot, pattern, visit_at_address, &search);
+    }
+    if (!search.found)
+        gg_sysfs_each(sysroot, "sys/class/drm/*/device", visit_any_gpu, &search);
+    if (!search.found)
+        return gg_watchdog_of(GG_UNKNOWN_LIMIT_MS, "assumed, since no kernel driver was found");
+    return search.shortest;
+}
+
+static bool is_wsl(const char *sysroot)
+{
+    char release[96];
+    gg_sysfs_text(sysroot, "proc/sys/kernel/osrelease", release, sizeof release);
+    return strstr(release, "microsoft") || gg_sysfs_has(sysroot, "dev/dxg");
+}
+
+/* AMD's older runtimes have this name too, but submit ordinary jobs and have no /dev/kfd. */
+static bool is_rocm(const char *sysroot, const struct gg_device_facts *facts)
+{
+    return strstr(facts->platform, "AMD Accelerated") && gg_sysfs_has(sysroot, "dev/kfd");
+}
+
+static struct gg_watchdog from_driver(const char *name, uint64_t ms, const char *source)
+{
+    struct gg_watchdog watchdog = gg_watchdog_of(ms, "%s", source);
+    snprintf(watchdog.driver, sizeof watchdog.driver, "%s", name);
+    return watchdog;
+}
+
+static struct gg_watchdog detect(const char *sysroot, const struct gg_device_facts *facts)
+{
+    if (facts->is_cpu)
+        return from_driver("", 0, "the device is a CPU");
+    if (is_wsl(sysroot))
+        return from_driver("dxgkrnl", 2000, "Windows' default TdrDelay, assumed under WSL2");
+    if (facts->says_timeout && facts->timeout_enabled)
+        return from_driver("nvidia", GG_UNKNOWN_LIMIT_MS,
+                           "assumed, since NVIDIA's driver reports a limit but not its length");
+    if (facts->says_timeout)
+        return from_driver("nvidia", 0, "NVIDIA's driver reports no limit");
+    if (is_rocm(sysroot, facts))
+        return from_driver("amdgpu", 0, "ROCm's queues have no limit");
+    return ask_kernel_driver(sysroot, facts);
+}
+
+struct gg_watchdog gg_watchdog_detect(const char *sysroot, const struct gg_device_facts *facts)
+{
+    struct gg_shelter shelter = gg_shelter_enter();
+    struct gg_watchdog watchdog = detect(sysroot ? sysroot : "/", facts);
+    gg_shelter_leave(shelter);
+    return watchdog;
+}
