@@ -1,0 +1,9 @@
+/* The subcommands. Each gets the words from its own name on, and returns the exit status. */
+#ifndef GG_CLI_COMMANDS_H
+#define GG_CLI_COMMANDS_H
+
+enum { GG_USAGE_STATUS = 2 };
+
+int gg_run_command(int argc, char **argv);
+
+#endif

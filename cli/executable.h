@@ -1,0 +1,12 @@
+/* Tells whether the loader would preload our library into a program. */
+#ifndef GG_CLI_EXECUTABLE_H
+#define GG_CLI_EXECUTABLE_H
+
+#include <stdbool.h>
+
+/* True for an ELF file of this command's own word size and machine. */
+bool gg_is_native(const char *path);
+/* Finds `program` as execvp would, follows a #! line, and warns if preloading cannot work. */
+void gg_warn_if_unguardable(const char *program);
+
+#endif

@@ -1,0 +1,21 @@
+/* The settings, as flags. */
+#ifndef GG_CLI_FLAGS_H
+#define GG_CLI_FLAGS_H
+
+#include "policy/settings.h"
+
+#include <stdio.h>
+
+enum { GG_FLAG_SIZE = 48 };
+
+/* "--max-items" for MAX_ITEMS. */
+void gg_flag_name(const struct gg_setting *setting, char flag[GG_FLAG_SIZE]);
+/* Puts the flag at words[0] into the environment. Returns how many words it took; or 0, having
+ * said what is wrong. `words` ends with NULL. */
+int gg_flag_export(char *const *words);
+bool gg_setting_export(const struct gg_setting *setting, const char *value);
+void gg_flags_describe(FILE *out);
+/* A gg_complaint that prints its text and counts itself in an int. */
+void gg_refuse_setting(const char *text, void *count);
+
+#endif
