@@ -1,7 +1,6 @@
 #include "host/clock.h"
 
 #include <sched.h>
-#include <time.h>
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -20,9 +19,14 @@ uint64_t gg_wall_ns(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+struct timespec gg_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / GG_SECOND), (long)(ns % GG_SECOND)};
+}
+
 void gg_sleep_ns(uint64_t ns)
 {
-    struct timespec span = {(time_t)(ns / GG_SECOND), (long)(ns % GG_SECOND)};
+    struct timespec span = gg_timespec(ns);
     clock_nanosleep(CLOCK_MONOTONIC, 0, &span, NULL);
 }
 

@@ -15,6 +15,7 @@ const struct gg_settings *gg_active_settings(void);
 bool gg_spawn(void (*run)(void *), void *argument);
 /* For our own threads, with no lock held: stops here while the process is exiting. */
 void gg_safe_point(void);
+bool gg_is_exiting(void);
 /* Bracket a long wait of one of our threads. gg_idle_end is a safe point. */
 void gg_idle_begin(void);
 void gg_idle_end(void);

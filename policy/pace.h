@@ -7,6 +7,8 @@
 
 /* Slices on different lanes may run together. A lane holds one slice at a time. */
 enum { GG_LANES = 24 };
+/* Prompt rescues in a row that show groups to wait for each other. One may be chance. */
+enum { GG_RESCUES_TO_CONVICT = 3 };
 
 struct gg_slice_state {
     bool finished;
@@ -40,9 +42,13 @@ struct gg_pace {
     unsigned delays;      /* that have passed with no slice finishing */
     uint64_t progress_ns; /* when a slice last started or finished */
     uint64_t company_ns;  /* when company last arrived */
-    uint64_t overdue_ns;  /* how long the first delay was */
+    uint64_t overdue_ns;  /* the first delay of the current stall */
     uint8_t rescues;      /* as in struct gg_estimate, this launch's included */
     bool hurried;
+    bool held; /* set by the caller: steps collect slices and submit none, except as company */
+    uint64_t submitted, widest;
+    uint64_t wide_ns;       /* of the slices of a wave or more */
+    double narrow_group_ns; /* of the others, each times its groups */
     struct gg_outcome outcome;
 };
 
@@ -55,5 +61,8 @@ bool gg_pace_step(struct gg_pace *pace, uint64_t now_ns);
 bool gg_pace_all_submitted(const struct gg_pace *pace);
 /* The caller can wait no longer: the next step submits all the rest, on free lanes. */
 void gg_pace_hurry(struct gg_pace *pace);
+unsigned gg_pace_in_flight(const struct gg_pace *pace);
+/* What the finished slices would have taken as one launch. */
+uint64_t gg_pace_whole_ns(const struct gg_pace *pace);
 
 #endif

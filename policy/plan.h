@@ -15,6 +15,7 @@ struct gg_plan_input {
     uint64_t groups[3];
     uint64_t units;
     uint64_t target_ns;
+    uint64_t watchdog_ns; /* 0: none */
     uint64_t most_groups; /* in one slice; 0: no limit */
     bool forced;          /* at least three slices */
     struct gg_cutting cutting;
@@ -31,10 +32,19 @@ struct gg_plan {
     uint64_t size;        /* of the next slice */
     uint64_t ceiling;
     uint64_t last_count, last_ns; /* the latest full-sized slice that was timed */
-    bool probing_floor;
+    enum { GG_STEADY, GG_NARROWING, GG_WIDENING } trial;
+    uint64_t narrow_ns; /* of the slice that widening set out from */
+    bool widening_is_over;
+    unsigned slices_under_units;
     /* Lessons, as in struct gg_estimate. */
     uint64_t safe_groups, floor_groups, floor_ns;
 };
+
+/* A quarter over the target is not worth acting on. */
+static inline bool gg_is_over(uint64_t ns, uint64_t target_ns)
+{
+    return ns > target_ns + target_ns / 4;
+}
 
 void gg_plan_start(struct gg_plan *plan, const struct gg_plan_input *input);
 bool gg_plan_is_done(const struct gg_plan *plan);

@@ -1,0 +1,147 @@
+#include "interpose/collector.h"
+
+#include "host/clock.h"
+#include "interpose/process.h"
+#include "policy/numbers.h"
+#include "report/report.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define SHORTEST_PAUSE_NS GG_MS
+#define LONGEST_PAUSE_NS (16 * GG_MS)
+/* The thread ends when idle, so that it never keeps a process alive. */
+#define IDLE_NS (500 * GG_MS)
+
+/* Work that ends in order, so that only the oldest needs a look. */
+struct line {
+    const void *order;
+    struct gg_pending *first, **end;
+    struct line *next;
+};
+
+/* Launching threads push here, newest first, and take no lock. */
+static _Atomic(struct gg_pending *) arrivals;
+static atomic_bool thread_is_running;
+
+static pthread_mutex_t lines_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct line unordered = {.end = &unordered.first};
+
+static struct line *line_for(const void *order)
+{
+    for (struct line *line = &unordered; line; line = line->next)
+        if (line->order == order)
+            return line;
+    struct line *line = malloc(sizeof *line);
+    if (!line)
+        return &unordered;
+    *line = (struct line){.order = order, .end = &line->first, .next = unordered.next};
+    return unordered.next = line;
+}
+
+static void line_up_arrivals(void)
+{
+    struct gg_pending *oldest = NULL, *next;
+    for (struct gg_pending *work = atomic_exchange(&arrivals, NULL); work; work = next) {
+        next = work->next;
+        work->next = oldest;
+        oldest = work;
+    }
+    for (struct gg_pending *work = oldest; work; work = next) {
+        next = work->next;
+        work->next = NULL;
+        struct line *line = line_for(work->order);
+        *line->end = work;
+        line->end = &work->next;
+    }
+}
+
+struct sweep {
+    bool last;
+    const void *owner; /* NULL: everyone's */
+    bool settled_any, left_any;
+};
+
+static void sweep_line(struct line *line, struct sweep *sweep)
+{
+    struct gg_pending **link = &line->first;
+    while (*link) {
+        struct gg_pending *work = *link, *next = work->next;
+        if ((!sweep->owner || work->owner == sweep->owner) && work->settle(work, sweep->last)) {
+            sweep->settled_any = true;
+            *link = next;
+            continue;
+        }
+        sweep->left_any = true;
+        if (line->order && !sweep->last)
+            return;
+        link = &work->next;
+    }
+    line->end = link;
+}
+
+static void sweep_lines(struct sweep *sweep)
+{
+    pthread_mutex_lock(&lines_lock);
+    line_up_arrivals();
+    sweep_line(&unordered, sweep);
+    for (struct line **link = &unordered.next, *line; (line = *link);) {
+        sweep_line(line, sweep);
+        if (line->first) {
+            link = &line->next;
+        } else {
+            *link = line->next;
+            free(line);
+        }
+    }
+    pthread_mutex_unlock(&lines_lock);
+    gg_report_flush();
+}
+
+/* Work that arrives as the thread leaves is met by one of the two, and never by neither. */
+static bool may_leave(void)
+{
+    thread_is_running = false;
+    return !arrivals || atomic_exchange(&thread_is_running, true);
+}
+
+static void watch(void *unused)
+{
+    (void)unused;
+    uint64_t pause_ns = SHORTEST_PAUSE_NS, idle_ns = 0;
+    while (idle_ns < IDLE_NS || !may_leave()) {
+        gg_idle_begin();
+        gg_sleep_ns(pause_ns);
+        gg_idle_end();
+        struct sweep sweep = {0};
+        sweep_lines(&sweep);
+        idle_ns = sweep.settled_any || sweep.left_any ? 0 : idle_ns + pause_ns;
+        pause_ns = sweep.settled_any ? SHORTEST_PAUSE_NS
+                                     : gg_min(pause_ns + pause_ns / 8, LONGEST_PAUSE_NS);
+    }
+}
+
+static void settle_all(void)
+{
+    gg_collector_settle(NULL);
+}
+
+void gg_collector_add(struct gg_pending *pending)
+{
+    pending->next = arrivals;
+    while (!atomic_compare_exchange_weak(&arrivals, &pending->next, pending))
+        ;
+    if (thread_is_running || atomic_exchange(&thread_is_running, true))
+        return;
+    gg_at_exit(settle_all);
+    if (!gg_spawn(watch, NULL)) {
+        sweep_lines(&(struct sweep){0});
+        thread_is_running = false;
+    }
+}
+
+void gg_collector_settle(const void *owner)
+{
+    sweep_lines(&(struct sweep){.last = true, .owner = owner});
+}

@@ -1,0 +1,251 @@
+#include "interpose/process.h"
+
+#include "host/cache.h"
+#include "host/clock.h"
+#include "policy/cost.h"
+#include "report/message.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+/* How long exit waits for our threads: a large program's rebuild cannot be interrupted. */
+#define EXIT_WAIT_NS (30 * GG_SECOND)
+/* A process still here after this long is waiting for work that only our threads can finish. */
+#define PARKED_NS (2 * GG_SECOND)
+
+enum { MOST_EXIT_HANDLERS = 4, MOST_COMPLAINTS = 32 };
+enum phase { UNSTARTED, RUNNING, EXITING, FORKED };
+
+/* glibc runs these destructors before any exit handler. */
+extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak));
+extern void *__dso_handle;
+
+static _Atomic enum phase phase;
+static struct gg_settings settings;
+static pid_t our_pid;
+static _Thread_local bool thread_has_entered, thread_is_exiting;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    unsigned busy_threads;
+    bool finished;
+    void (*handlers[MOST_EXIT_HANDLERS])(void);
+} life = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+/* False once the deadline has passed. */
+static bool wait_for_change(uint64_t deadline_ns)
+{
+    struct timespec deadline = gg_timespec(deadline_ns);
+    return pthread_cond_clockwait(&life.changed, &life.lock, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+/* A raw clone skips the fork handlers. */
+static bool is_our_process(void)
+{
+    return phase != FORKED && getpid() == our_pid;
+}
+
+static void stop_threads(void)
+{
+    if (!is_our_process())
+        return;
+    thread_is_exiting = true;
+    pthread_mutex_lock(&life.lock);
+    phase = EXITING;
+    uint64_t deadline_ns = gg_now_ns() + EXIT_WAIT_NS;
+    while (life.busy_threads && wait_for_change(deadline_ns))
+        ;
+    pthread_mutex_unlock(&life.lock);
+}
+
+static void stop_threads_early(void *unused)
+{
+    (void)unused;
+    stop_threads();
+}
+
+static void finish(void)
+{
+    if (!is_our_process())
+        return;
+    stop_threads();
+    for (size_t i = 0; i < MOST_EXIT_HANDLERS && life.handlers[i]; i++)
+        life.handlers[i]();
+    int error = gg_cost_store();
+    if (error)
+        gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s", settings.cache,
+                    strerror(error));
+    life.finished = true;
+    gg_report_finish();
+}
+
+/* One of the program's exit handlers is using the GPU. Stop again when it returns. */
+static void resume_threads(void)
+{
+    pthread_mutex_lock(&life.lock);
+    phase = RUNNING;
+    pthread_cond_broadcast(&life.changed);
+    pthread_mutex_unlock(&life.lock);
+    (void)atexit(life.finished ? finish : stop_threads);
+}
+
+static void mark_forked(void)
+{
+    phase = FORKED;
+}
+
+/* Complaints wait until the level is known, which any later variable may set. */
+struct complaints {
+    size_t count;
+    char *texts[MOST_COMPLAINTS];
+};
+
+static void keep_complaint(const char *text, void *context)
+{
+    struct complaints *complaints = context;
+    if (complaints->count < MOST_COMPLAINTS)
+        complaints->texts[complaints->count++] = strdup(text);
+}
+
+static void read_settings(void)
+{
+    struct complaints complaints = {0};
+    /* A privileged program must not write where its caller's environment says. */
+    gg_settings_read(&settings, getauxval(AT_SECURE) ? NULL : environ, keep_complaint, &complaints);
+    gg_message_set_level(settings.level);
+    for (size_t i = 0; i < complaints.count; i++) {
+        if (complaints.texts[i])
+            gg_say(GG_WARN, "%s", complaints.texts[i]);
+        free(complaints.texts[i]);
+    }
+}
+
+static void start(void)
+{
+    our_pid = getpid();
+    pthread_atfork(NULL, NULL, mark_forked);
+    read_settings();
+    gg_cache_use(settings.cache);
+    gg_report_start(&settings);
+    (void)atexit(finish);
+    phase = RUNNING;
+}
+
+static bool enter_slowly(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (phase == FORKED)
+        return false;
+    int saved_errno = errno;
+    pthread_once(&once, start);
+    /* Drivers' compilers register exit handlers later than ours, so theirs would run first. */
+    if (!thread_has_entered && gettid() == our_pid && __cxa_thread_atexit_impl)
+        __cxa_thread_atexit_impl(stop_threads_early, NULL, &__dso_handle);
+    thread_has_entered = true;
+    if (phase == EXITING && thread_is_exiting)
+        resume_threads();
+    errno = saved_errno;
+    return true;
+}
+
+bool gg_enter(void)
+{
+    return (phase == RUNNING && thread_has_entered) || enter_slowly();
+}
+
+const struct gg_settings *gg_active_settings(void)
+{
+    return &settings;
+}
+
+bool gg_is_exiting(void)
+{
+    return phase == EXITING;
+}
+
+void gg_idle_begin(void)
+{
+    pthread_mutex_lock(&life.lock);
+    life.busy_threads--;
+    pthread_cond_broadcast(&life.changed);
+    pthread_mutex_unlock(&life.lock);
+}
+
+void gg_idle_end(void)
+{
+    pthread_mutex_lock(&life.lock);
+    uint64_t deadline_ns = gg_now_ns() + PARKED_NS;
+    while (phase == EXITING) {
+        if (!wait_for_change(deadline_ns)) {
+            phase = RUNNING;
+            pthread_cond_broadcast(&life.changed);
+        }
+    }
+    life.busy_threads++;
+    pthread_mutex_unlock(&life.lock);
+}
+
+void gg_safe_point(void)
+{
+    if (phase != EXITING)
+        return;
+    gg_idle_begin();
+    gg_idle_end();
+}
+
+void gg_at_exit(void (*handler)(void))
+{
+    pthread_mutex_lock(&life.lock);
+    size_t i = 0;
+    while (i < MOST_EXIT_HANDLERS && life.handlers[i] && life.handlers[i] != handler)
+        i++;
+    if (i < MOST_EXIT_HANDLERS && !life.handlers[i])
+        life.handlers[i] = handler;
+    pthread_mutex_unlock(&life.lock);
+}
+
+struct errand {
+    void (*run)(void *);
+    void *argument;
+};
+
+static void *run_errand(void *allocated)
+{
+    struct errand errand = *(struct errand *)allocated;
+    free(allocated);
+    pthread_setname_np(pthread_self(), "gpuguard");
+    gg_idle_end();
+    errand.run(errand.argument);
+    gg_idle_begin();
+    return NULL;
+}
+
+bool gg_spawn(void (*run)(void *), void *argument)
+{
+    struct errand *errand = malloc(sizeof *errand);
+    if (!errand)
+        return false;
+    *errand = (struct errand){run, argument};
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run_errand, errand);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        free(errand);
+        gg_say_once(GG_WARN, "", "cannot start a thread (%s), so launches run whole and untimed",
+                    strerror(error));
+        return false;
+    }
+    pthread_detach(thread);
+    return true;
+}

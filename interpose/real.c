@@ -1,0 +1,168 @@
+#include "interpose/real.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct gg_real gg_real;
+
+static const struct function {
+    const char *name;
+    enum gg_api api;
+    void **real;
+    void *hook; /* NULL if we only call it */
+} functions[] = {
+#define GG_HOOK(api, name) {#name, api, (void **)&gg_real.name, (void *)(name)},
+#define GG_CALL(api, name) {#name, api, (void **)&gg_real.name, NULL},
+#include "interpose/hooks.def"
+#undef GG_HOOK
+#undef GG_CALL
+};
+#define FUNCTIONS_END (functions + sizeof functions / sizeof *functions)
+
+static struct library {
+    const char *anchor; /* a function that marks a library as this API's */
+    const char *prefix; /* of its file name; Python wheels add a hash to it */
+    atomic_bool resolved;
+} libraries[] = {
+    [GG_OPENCL] = {"clEnqueueNDRangeKernel", "libOpenCL", false},
+    [GG_CUDA] = {"cuLaunchKernel", "libcuda.so", false},
+};
+
+/* Sanitizers look functions up before they can check memory accesses. */
+__attribute__((no_sanitize("address", "thread"))) gg_dlsym_function *gg_real_dlsym(void)
+{
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
+    static _Atomic(gg_dlsym_function *) found;
+    for (size_t i = 0; !found && i < sizeof versions / sizeof *versions; i++)
+        found = (gg_dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+    return found;
+}
+
+static const struct function *find_hook(const char *name)
+{
+    for (const struct function *function = functions; function < FUNCTIONS_END; function++)
+        if (function->hook && strcmp(function->name, name) == 0)
+            return function;
+    return NULL;
+}
+
+struct objects {
+    char **paths;
+    size_t count;
+};
+
+/* Only notes the path: the loader's lock is held here. */
+static int note_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct objects *objects = context;
+    char **paths = realloc(objects->paths, (objects->count + 1) * sizeof *paths);
+    if (!paths)
+        return 1;
+    objects->paths = paths;
+    if (object->dlpi_name[0] && (paths[objects->count] = strdup(object->dlpi_name)))
+        objects->count++;
+    return 0;
+}
+
+static bool is_ours(void *address)
+{
+    Dl_info theirs, ours;
+    return dladdr(address, &theirs) && dladdr(functions, &ours) &&
+           theirs.dli_fbase == ours.dli_fbase;
+}
+
+static void *open_if_it_defines(const char *path, const char *name)
+{
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    void *address = handle ? gg_real_dlsym()(handle, name) : NULL;
+    if (address && !is_ours(address))
+        return handle;
+    if (handle)
+        dlclose(handle);
+    return NULL;
+}
+
+static bool has_prefix(const char *path, const char *prefix)
+{
+    const char *slash = strrchr(path, '/');
+    return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+}
+
+/* A library loaded RTLD_LOCAL is hidden from RTLD_NEXT. One with the usual name is preferred; some
+ * vendors ship theirs under another. The handle stays open, so that our pointers stay valid. */
+static void *open_loaded(const struct library *library)
+{
+    struct objects objects = {0};
+    dl_iterate_phdr(note_object, &objects);
+    void *handle = NULL;
+    for (size_t i = 0; !handle && i < objects.count; i++)
+        if (has_prefix(objects.paths[i], library->prefix))
+            handle = open_if_it_defines(objects.paths[i], library->anchor);
+    for (size_t i = 0; !handle && i < objects.count; i++)
+        handle = open_if_it_defines(objects.paths[i], library->anchor);
+    for (size_t i = 0; i < objects.count; i++)
+        free(objects.paths[i]);
+    free(objects.paths);
+    return handle;
+}
+
+/* Racing threads store the same values. A lock could deadlock with the loader's, which a thread
+ * that calls us from a constructor holds already. */
+static void fill(enum gg_api api, void *handle)
+{
+    for (const struct function *function = functions; function < FUNCTIONS_END; function++) {
+        if (function->api != api)
+            continue;
+        /* RTLD_NEXT first, so that another preloaded library keeps its turn. */
+        void *address = gg_real_dlsym()(RTLD_NEXT, function->name), *unset = NULL;
+        if (!address)
+            address = gg_real_dlsym()(handle, function->name);
+        __atomic_compare_exchange_n(function->real, &unset, address, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    }
+}
+
+bool gg_resolve(enum gg_api api)
+{
+    struct library *library = &libraries[api];
+    if (library->resolved)
+        return true;
+    int saved_errno = errno;
+    void *handle = open_loaded(library);
+    if (handle) {
+        fill(api, handle);
+        library->resolved = true;
+    }
+    dlerror(); /* our failed look-ups are not the program's */
+    errno = saved_errno;
+    return handle != NULL;
+}
+
+void *gg_hook_for_address(enum gg_api api, void *address)
+{
+    if (!address || !gg_resolve(api))
+        return address;
+    for (const struct function *function = functions; function < FUNCTIONS_END; function++)
+        if (function->hook && function->api == api && *function->real == address)
+            return function->hook;
+    return address;
+}
+
+bool gg_is_hooked(const char *name, enum gg_api *api)
+{
+    const struct function *function = find_hook(name);
+    if (function)
+        *api = function->api;
+    return function != NULL;
+}
+
+void *gg_real_by_name(const char *name)
+{
+    const struct function *function = find_hook(name);
+    return function && gg_resolve(function->api) ? *function->real : NULL;
+}

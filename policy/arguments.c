@@ -1,0 +1,98 @@
+#include "policy/arguments.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* Pointers, seeds and fractions all look like numbers of 2^24 or more, and share one magnitude.
+ * Little is lost: a work-item that loops 2^24 times is too long to be cut already. */
+enum { OPAQUE = 25 };
+
+static uint8_t magnitude(int64_t value)
+{
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    unsigned bits = size ? 64 - (unsigned)__builtin_clzll(size) : 0;
+    return bits < OPAQUE ? (uint8_t)bits : OPAQUE;
+}
+
+/* Types are not known, but bits that spell a whole floating-point number seldom do so by chance.
+ * They are told apart as bits, since arithmetic on them could trap in the host program. */
+static uint8_t magnitude_as_float(uint64_t bits, unsigned fraction_bits, unsigned bias)
+{
+    uint64_t exponent = (bits >> fraction_bits & (2 * bias + 1)) - bias;
+    if (exponent >= OPAQUE - 1)
+        return OPAQUE;
+    bool whole = (bits & ((UINT64_C(1) << (fraction_bits - exponent)) - 1)) == 0;
+    return whole ? (uint8_t)(exponent + 1) : OPAQUE;
+}
+
+static void append(struct gg_arguments *arguments, uint8_t value)
+{
+    uint8_t *place = &arguments->magnitudes[arguments->count++ % GG_MAGNITUDES];
+    /* Sums, so that a jump shows whichever of the sharers makes it. */
+    *place = *place + value < UINT8_MAX ? (uint8_t)(*place + value) : UINT8_MAX;
+}
+
+static int64_t read_integer(const unsigned char *bytes, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+    unsigned spare = 64 - 8 * (unsigned)size;
+    return (int64_t)(value << spare) >> spare;
+}
+
+/* A heap or device address, whose low half would otherwise pass for a changing number. */
+static bool looks_like_pointer(int64_t value)
+{
+    return value >> 44 >= 1 && value >> 47 == 0;
+}
+
+static void add_fields(struct gg_arguments *arguments, const unsigned char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        if (at % 8 == 0 && size - at >= 8 && looks_like_pointer(read_integer(bytes + at, 8))) {
+            append(arguments, OPAQUE);
+            append(arguments, OPAQUE);
+            at += 8;
+        } else if (size - at >= 4) {
+            append(arguments, magnitude(read_integer(bytes + at, 4)));
+            at += 4;
+        } else {
+            append(arguments, magnitude(read_integer(bytes + at, size - at)));
+            at = size;
+        }
+    }
+}
+
+void gg_arguments_add(struct gg_arguments *arguments, const void *value, size_t size)
+{
+    if (size != 4 && size != 8) {
+        add_fields(arguments, value, size);
+        return;
+    }
+    int64_t bits = size == 4 ? read_integer(value, 4) : read_integer(value, 8);
+    uint8_t plain = magnitude(bits);
+    if (size == 4) {
+        append(arguments, plain < OPAQUE ? plain : magnitude_as_float((uint64_t)bits, 23, 127));
+        return;
+    }
+    uint8_t as_double = magnitude_as_float((uint64_t)bits, 52, 1023);
+    if (plain == OPAQUE && as_double == OPAQUE && magnitude(bits >> 32) < 13 &&
+        magnitude((int32_t)bits) < OPAQUE) {
+        add_fields(arguments, value, size); /* a pair of small numbers */
+        return;
+    }
+    append(arguments, plain < OPAQUE ? plain : as_double);
+    append(arguments, 0);
+}
+
+uint64_t gg_arguments_key(const struct gg_arguments *arguments)
+{
+    uint64_t key = arguments->count;
+    for (size_t at = 0; at < arguments->count && at < GG_MAGNITUDES; at += 8) {
+        uint64_t word;
+        memcpy(&word, arguments->magnitudes + at, sizeof word);
+        key = (key ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        key ^= key >> 29;
+    }
+    return key;
+}

@@ -1,0 +1,16 @@
+/* The bounded table of kernels' histories, backed by the cache folder. Safe across threads. */
+#ifndef GG_POLICY_COST_H
+#define GG_POLICY_COST_H
+
+#include "policy/history.h"
+
+enum { GG_MOST_HISTORIES = 4096 };
+
+/* Sets the launch's estimate. True if the launch should be timed. */
+bool gg_cost_estimate(struct gg_launch *launch);
+void gg_cost_learn(const struct gg_launch *launch, const struct gg_lesson *lesson);
+/* Stores what has been learned since the last call. Returns 0 or an errno value. */
+int gg_cost_store(void);
+size_t gg_cost_count(void);
+
+#endif

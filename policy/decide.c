@@ -1,0 +1,61 @@
+#include "policy/decide.h"
+
+#include "policy/cost.h"
+#include "policy/pace.h"
+
+bool gg_exceeds_max_items(const struct gg_settings *settings, const struct gg_launch *launch)
+{
+    return settings->max_items &&
+           gg_saturating_product(gg_launch_groups(launch), gg_group_items(launch)) >
+               settings->max_items;
+}
+
+static enum gg_reason reason_to_split(const struct gg_settings *settings,
+                                      const struct gg_launch *launch)
+{
+    const struct gg_estimate *estimate = &launch->estimate;
+    if (settings->split == GG_SPLIT_FORCE)
+        return GG_FORCED;
+    if (gg_exceeds_max_items(settings, launch))
+        return GG_OVER_MAX_ITEMS;
+    if (!estimate->known)
+        return GG_FIRST_SIGHT;
+    if (gg_is_over(estimate->ns, launch->device->slice_ns))
+        return GG_OVERSIZE;
+    return estimate->was_oversize ? GG_WATCHED : GG_NO_REASON;
+}
+
+static enum gg_reason obstacle(const struct gg_settings *settings, const struct gg_launch *launch,
+                               enum gg_reason motive)
+{
+    uint64_t groups = gg_launch_groups(launch);
+    bool for_time = motive != GG_FORCED && motive != GG_OVER_MAX_ITEMS;
+    if (settings->split == GG_SPLIT_OFF)
+        return GG_SPLIT_IS_OFF;
+    if (settings->skip && gg_settings_skips(settings, launch->kernel))
+        return GG_SKIPPED;
+    if (launch->barred != GG_NO_REASON)
+        return launch->barred;
+    if (groups <= 1)
+        return GG_ONE_GROUP;
+    if (groups >> 56)
+        return GG_HUGE_GRID;
+    if (for_time && groups <= launch->device->units)
+        return GG_ONE_WAVE;
+    return launch->estimate.rescues >= GG_RESCUES_TO_CONVICT ? GG_GROUPS_WAIT : GG_NO_REASON;
+}
+
+enum gg_action gg_decide(const struct gg_settings *settings, struct gg_launch *launch)
+{
+    enum gg_action whole = gg_cost_estimate(launch) ? GG_TIME : GG_FORWARD;
+    enum gg_reason motive = reason_to_split(settings, launch);
+    if (motive == GG_NO_REASON) {
+        launch->reason = GG_SHORT;
+        return whole;
+    }
+    launch->reason = obstacle(settings, launch, motive);
+    if (launch->reason != GG_NO_REASON)
+        return whole;
+    launch->reason = motive;
+    return GG_SPLIT;
+}

@@ -1,0 +1,29 @@
+#ifndef GG_POLICY_NUMBERS_H
+#define GG_POLICY_NUMBERS_H
+
+#include <stdint.h>
+
+static inline uint64_t gg_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t gg_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline uint64_t gg_divide_up(uint64_t a, uint64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+/* value * numerator / denominator, kept far enough below overflow to be added and doubled. */
+static inline uint64_t gg_scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    const uint64_t largest = UINT64_C(1) << 60;
+    double scaled = (double)value * (double)numerator / (double)gg_max(denominator, 1);
+    return scaled < (double)largest ? (uint64_t)scaled : largest;
+}
+
+#endif

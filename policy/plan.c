@@ -1,0 +1,262 @@
+#include "policy/plan.h"
+
+#include "policy/numbers.h"
+
+/* Cheap rows may precede costly ones, so an unknown grid is crossed in at least this many steps. */
+enum { SURVEY_SLICES = 32, FEWEST_SLICES = 4, FORCED_SLICES = 3 };
+
+static bool exceeds_percent(uint64_t ns, uint64_t percent, uint64_t of_ns)
+{
+    return ns > gg_scale(of_ns, percent, 100);
+}
+
+/* A part of a wave takes about as long as a full one, so sizes are whole waves, or else whole
+ * rounds of the compute units. */
+static uint64_t grain(const struct gg_plan *plan, uint64_t count)
+{
+    if (count >= plan->input.cutting.wave)
+        return plan->input.cutting.wave;
+    return count >= plan->input.units ? plan->input.units : 1;
+}
+
+static uint64_t round_down(const struct gg_plan *plan, uint64_t count)
+{
+    return count - count % grain(plan, count);
+}
+
+static uint64_t round_nearest(const struct gg_plan *plan, uint64_t count)
+{
+    uint64_t step = grain(plan, count);
+    return (count + step / 2) / step * step;
+}
+
+static void set_size(struct gg_plan *plan, uint64_t size)
+{
+    plan->size = gg_min(gg_max(gg_max(size, plan->floor_groups), 1), plan->ceiling);
+}
+
+static uint64_t survey_slices(const struct gg_plan_input *input)
+{
+    if (!input->cutting.overhead_ns)
+        return SURVEY_SLICES;
+    uint64_t affordable = input->target_ns / input->cutting.overhead_ns;
+    return gg_max(gg_min(affordable, SURVEY_SLICES), FEWEST_SLICES);
+}
+
+static bool is_known_short(const struct gg_plan_input *input)
+{
+    const struct gg_estimate *estimate = &input->estimate;
+    return estimate->known && !estimate->was_oversize &&
+           !gg_is_over(estimate->ns, input->target_ns);
+}
+
+static uint64_t choose_ceiling(const struct gg_plan *plan)
+{
+    const struct gg_plan_input *input = &plan->input;
+    uint64_t proven = gg_min(2 * input->estimate.safe_groups, plan->total / FEWEST_SLICES);
+    uint64_t ceiling = gg_max(plan->total / survey_slices(input), proven);
+    ceiling = round_down(plan, gg_max(ceiling, input->cutting.wave));
+    if (is_known_short(input))
+        ceiling = plan->total;
+    if (input->forced)
+        ceiling = gg_min(ceiling, plan->total / FORCED_SLICES);
+    if (input->most_groups)
+        ceiling = gg_min(ceiling, input->most_groups);
+    return gg_max(ceiling, 1);
+}
+
+void gg_plan_start(struct gg_plan *plan, const struct gg_plan_input *input)
+{
+    *plan = (struct gg_plan){.input = *input,
+                             .total = input->groups[0] * input->groups[1] * input->groups[2],
+                             .floor_groups = input->estimate.floor_groups,
+                             .floor_ns = input->estimate.floor_ns,
+                             .widening_is_over = input->estimate.floor_groups != 0};
+    plan->input.units = gg_max(input->units, 1);
+    plan->input.cutting.wave = gg_max(input->cutting.wave, plan->input.units);
+    /* Shorter slices would be mostly overhead. */
+    plan->input.target_ns = gg_max(input->target_ns, 4 * input->cutting.overhead_ns);
+    plan->ceiling = choose_ceiling(plan);
+    if (is_known_short(input))
+        set_size(plan, plan->ceiling);
+    else if (input->estimate.safe_groups)
+        set_size(plan, input->estimate.safe_groups);
+    else
+        set_size(plan, plan->input.units);
+}
+
+bool gg_plan_is_done(const struct gg_plan *plan)
+{
+    return plan->next == plan->total;
+}
+
+/* The largest box of at most `count` groups from `first`: a part of a row, rows, or planes. */
+static uint64_t largest_box(const uint64_t groups[3], uint64_t first, uint64_t count)
+{
+    uint64_t row = groups[0], plane = row * groups[1];
+    if (first % row || count < row)
+        return gg_min(count, row - first % row);
+    if (first % plane || count < plane)
+        return gg_min(count - count % row, plane - first % plane);
+    return count - count % plane;
+}
+
+struct gg_range gg_plan_take(struct gg_plan *plan, uint64_t count)
+{
+    struct gg_range range = {plan->next, gg_min(gg_max(count, 1), plan->total - plan->next)};
+    if (plan->input.cutting.boxes_only)
+        range.count = largest_box(plan->input.groups, range.first, range.count);
+    plan->next += range.count;
+    return range;
+}
+
+struct gg_range gg_plan_next(struct gg_plan *plan)
+{
+    return gg_plan_take(plan, plan->size);
+}
+
+void gg_range_box(const uint64_t groups[3], struct gg_range range, uint64_t corner[3],
+                  uint64_t extent[3])
+{
+    for (unsigned dim = 0; dim < 3; dim++) {
+        corner[dim] = range.first % groups[dim];
+        extent[dim] = gg_min(range.count, groups[dim]);
+        range.first /= groups[dim];
+        range.count /= extent[dim];
+    }
+}
+
+uint64_t gg_plan_expected_ns(const struct gg_plan *plan, uint64_t count)
+{
+    if (!plan->last_count)
+        return plan->floor_ns;
+    return gg_scale(plan->last_ns, gg_max(count, plan->last_count), plan->last_count);
+}
+
+void gg_plan_retreat(struct gg_plan *plan)
+{
+    plan->trial = GG_STEADY;
+    set_size(plan, gg_min(plan->size, plan->input.units));
+    plan->safe_groups = plan->size;
+}
+
+static uint64_t groups_that_fit(const struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    uint64_t fit = gg_scale(count, plan->input.target_ns - plan->input.cutting.overhead_ns, ns);
+    return round_nearest(plan, gg_max(fit, gg_min(count, plan->input.units)));
+}
+
+/* A slice that ran over what was expected may have met costlier groups only at its very end. So the
+ * next is sized as if one round of groups had caused all the excess. */
+static uint64_t limit_after_jump(const struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    uint64_t expected = gg_plan_expected_ns(plan, count);
+    if (!plan->last_count || !exceeds_percent(ns, 130, expected))
+        return UINT64_MAX;
+    return plan->input.units * gg_max(plan->input.target_ns / (ns - expected), 1);
+}
+
+static void follow_rate(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    uint64_t size = groups_that_fit(plan, count, ns);
+    /* Noise may have driven the size under one round, where it would idle units for good. */
+    if (count < plan->input.units && ns <= plan->input.target_ns &&
+        ++plan->slices_under_units % 8 == 0)
+        size = gg_max(size, gg_min(2 * count, plan->input.units));
+    set_size(plan, gg_min(gg_min(size, 2 * count), limit_after_jump(plan, count, ns)));
+}
+
+static void settle_on_floor(struct gg_plan *plan, uint64_t groups, uint64_t ns)
+{
+    plan->floor_groups = groups;
+    plan->floor_ns = gg_max(plan->floor_ns, ns);
+    set_size(plan, groups);
+}
+
+/* One group a unit is still too long. Fewer help only if the groups contend, as for memory. */
+static void narrow(struct gg_plan *plan, uint64_t count, uint64_t ns, bool was_narrowed)
+{
+    if (plan->floor_groups) {
+        settle_on_floor(plan, plan->floor_groups, ns);
+    } else if (was_narrowed && exceeds_percent(ns, 75, plan->last_ns)) {
+        settle_on_floor(plan, plan->last_count, plan->last_ns);
+    } else if (count == 1) {
+        settle_on_floor(plan, 1, ns);
+    } else {
+        plan->trial = GG_NARROWING;
+        set_size(plan, count / 2);
+    }
+}
+
+static void judge_widening(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    plan->widening_is_over = exceeds_percent(ns, 115, plan->narrow_ns);
+    if (!gg_is_over(ns, plan->input.target_ns))
+        set_size(plan, count);
+    else if (plan->floor_groups && !exceeds_percent(ns, 140, plan->narrow_ns))
+        settle_on_floor(plan, count, ns);
+    else
+        set_size(plan,
+                 gg_max(count / 2, plan->floor_groups ? 0 : groups_that_fit(plan, count, ns)));
+}
+
+/* Under a wave, twice the groups often take hardly longer. Where the rate alone would keep slices
+ * that narrow, and most of the device idle, try. */
+static void try_widening(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    const struct gg_plan_input *input = &plan->input;
+    uint64_t wider = gg_min(gg_min(2 * plan->size, input->cutting.wave), plan->ceiling);
+    bool stalled = plan->size <= count || plan->size == plan->floor_groups;
+    bool has_evidence = plan->size <= input->units || plan->narrow_ns;
+    bool affordable = (ns <= input->target_ns || plan->floor_groups) &&
+                      (!input->watchdog_ns || 4 * ns <= input->watchdog_ns);
+    if (plan->trial != GG_STEADY || plan->widening_is_over || !stalled || !has_evidence ||
+        !affordable || wider <= plan->size || count > 2 * plan->size ||
+        2 * plan->size <= input->units)
+        return;
+    if (!plan->narrow_ns)
+        plan->narrow_ns = gg_max(ns, plan->floor_ns);
+    plan->trial = GG_WIDENING;
+    set_size(plan, wider);
+}
+
+/* The end of a row or plane says little about the rate, but may still give warning. */
+static void learn_from_remnant(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    uint64_t limit = limit_after_jump(plan, count, ns);
+    if (gg_is_over(ns, plan->input.target_ns))
+        limit = gg_min(limit, gg_max(groups_that_fit(plan, count, ns), plan->input.units));
+    set_size(plan, gg_min(plan->size, limit));
+}
+
+static void note_safe_size(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    bool still_growing = plan->size >= 2 * count || plan->trial != GG_STEADY;
+    if (still_growing)
+        return;
+    uint64_t safe = gg_max(groups_that_fit(plan, count, ns), plan->size);
+    plan->safe_groups = plan->safe_groups ? gg_min(plan->safe_groups, safe) : safe;
+}
+
+void gg_plan_learn(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    uint64_t overhead_ns = plan->input.cutting.overhead_ns;
+    ns = gg_max(ns > overhead_ns ? ns - overhead_ns : 0, gg_max(overhead_ns / 4, 1));
+    if (2 * count <= plan->size) {
+        learn_from_remnant(plan, count, ns);
+        return;
+    }
+    bool was_narrowed = plan->trial == GG_NARROWING, was_widened = plan->trial == GG_WIDENING;
+    plan->trial = GG_STEADY;
+    if (was_widened)
+        judge_widening(plan, count, ns);
+    else if (gg_is_over(ns, plan->input.target_ns) &&
+             count <= gg_max(plan->input.units, plan->floor_groups))
+        narrow(plan, count, ns, was_narrowed);
+    else
+        follow_rate(plan, count, ns);
+    try_widening(plan, count, ns);
+    note_safe_size(plan, count, ns);
+    plan->last_count = count;
+    plan->last_ns = ns;
+}
