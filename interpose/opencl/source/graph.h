@@ -1,0 +1,41 @@
+/* All that is kept of a scan. A declaration points to the names that it uses, and a name to its
+ * declarations. A kernel has the traits of every node that its name reaches. */
+#ifndef GG_OPENCL_GRAPH_H
+#define GG_OPENCL_GRAPH_H
+
+#include "interpose/opencl/source/scan.h"
+
+/* Kept with a node's traits. */
+enum {
+    GG_NODE_HAS_BODY = 1 << 16,
+    GG_NODE_IS_INTRINSIC = 1 << 17, /* unless some unit gives it a body */
+    GG_NODE_USES_ALL = 1 << 18,     /* only of the whole unit */
+};
+
+/* One block of memory without pointers, so it is saved as it is. */
+struct gg_graph;
+
+/* A graph being made. Node 0 stands for none. */
+struct gg_draft {
+    struct gg_scan *scan;
+    struct gg_draft_node *nodes;
+    struct gg_draft_edge *edges;
+    uint32_t node_count, edge_count;
+};
+
+void gg_draft_begin(struct gg_draft *draft, struct gg_scan *scan);
+uint32_t gg_draft_add_node(struct gg_draft *draft);
+void gg_draft_mark(struct gg_draft *draft, uint32_t node, unsigned traits);
+void gg_draft_link(struct gg_draft *draft, uint32_t from, uint32_t to);
+void gg_draft_use(struct gg_draft *draft, uint32_t declaration, struct gg_symbol *name);
+void gg_draft_define(struct gg_draft *draft, struct gg_symbol *name, uint32_t declaration);
+/* `traits` are those of every kernel. The result is to be freed. */
+struct gg_graph *gg_draft_finish(struct gg_draft *draft, unsigned traits);
+
+size_t gg_graph_size(const struct gg_graph *graph);
+/* True if these bytes, from malloc, are safe to use as a graph. */
+bool gg_graph_is_valid(const struct gg_graph *graph, size_t size);
+/* The traits of a kernel in the program that links these units. */
+unsigned gg_graph_traits(const struct gg_graph *const *units, size_t count, const char *kernel);
+
+#endif

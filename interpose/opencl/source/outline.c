@@ -1,0 +1,364 @@
+#include "interpose/opencl/source/outline.h"
+
+#include <string.h>
+
+enum { MAX_CANDIDATES = 16 };
+
+/* What the possibilities of a fork must agree on. A head is what lies outside all braces. */
+struct nesting {
+    unsigned braces;
+    unsigned brackets; /* round and square, in a head */
+    unsigned aside;    /* the depth in brackets at which parameters, bounds or an attribute begin */
+    unsigned in_attribute, expects_attribute, expects_tag;
+    unsigned in_function, in_initializer, is_typedef;
+};
+
+struct assembly {
+    unsigned is_open, parentheses, has_operands;
+};
+
+struct position {
+    uint32_t node; /* of the declaration, or 0 between two */
+    struct nesting nesting;
+    struct assembly assembly;
+    bool has_type, has_parameters, is_aggregate, is_pointer, is_constant, is_static, in_pragma;
+    /* The latest name in a head, in each possibility. The next token tells what it declares. */
+    size_t candidate_count;
+    struct gg_symbol *candidates[MAX_CANDIDATES];
+};
+
+struct fork {
+    struct position start, joined;
+    bool has_joined;
+};
+
+struct gg_outline {
+    struct gg_scan *scan;
+    struct gg_draft draft;
+    struct position at;
+    struct gg_symbol *callee; /* the latest name, if a call would make it an intrinsic */
+    bool is_lost;
+    size_t fork_count;
+    struct fork forks[GG_MAX_CONDITIONAL_DEPTH + 1]; /* and one for a macro call */
+};
+
+struct gg_outline *gg_outline_new(struct gg_scan *scan)
+{
+    struct gg_outline *outline = gg_scan_new(scan, sizeof *outline);
+    outline->scan = scan;
+    gg_draft_begin(&outline->draft, scan);
+    return outline;
+}
+
+static uint32_t declaration(struct gg_outline *outline)
+{
+    if (!outline->at.node)
+        outline->at.node = gg_draft_add_node(&outline->draft);
+    return outline->at.node;
+}
+
+void gg_outline_add_traits(struct gg_outline *outline, unsigned traits)
+{
+    gg_draft_mark(&outline->draft, declaration(outline), traits);
+}
+
+static void add_candidate(struct gg_outline *outline, struct position *at, struct gg_symbol *name)
+{
+    for (size_t i = 0; i < at->candidate_count; i++)
+        if (at->candidates[i] == name)
+            return;
+    if (at->candidate_count == MAX_CANDIDATES)
+        outline->is_lost = true;
+    else
+        at->candidates[at->candidate_count++] = name;
+}
+
+static void declare_candidates(struct gg_outline *outline)
+{
+    struct position *at = &outline->at;
+    for (size_t i = 0; i < at->candidate_count; i++) {
+        if (at->candidates[i]->word.is_work_item)
+            outline->scan->traits |= GG_BYPASSES_PRELUDE;
+        gg_draft_define(&outline->draft, at->candidates[i], declaration(outline));
+    }
+    at->candidate_count = 0;
+}
+
+static void declare_object(struct gg_outline *outline)
+{
+    const struct position *at = &outline->at;
+    if (at->candidate_count > 0 && !at->nesting.is_typedef && !at->is_constant)
+        gg_outline_add_traits(outline, GG_HAS_VARIABLES);
+    declare_candidates(outline);
+}
+
+static void read_head_name(struct gg_outline *outline, struct gg_symbol *name)
+{
+    struct position *at = &outline->at;
+    enum gg_role role = name->word.role;
+    if (at->nesting.in_attribute || at->nesting.in_initializer)
+        return;
+    if (role == GG_ORDINARY) {
+        at->has_type |= at->candidate_count > 0;
+        at->candidate_count = 0;
+        if (at->nesting.expects_tag)
+            gg_draft_define(&outline->draft, name, declaration(outline));
+        else
+            add_candidate(outline, at, name);
+        at->nesting.expects_tag = false;
+    }
+    if (at->nesting.aside)
+        return;
+    if (role == GG_TYPE || role == GG_AGGREGATE || role == GG_TYPEOF) {
+        at->has_type = true;
+        at->candidate_count = 0;
+    }
+    if (role == GG_AGGREGATE) {
+        at->is_aggregate = true;
+        at->nesting.expects_tag = true;
+        at->has_parameters = false;
+    }
+    at->is_constant |= role == GG_CONSTANT;
+    at->nesting.is_typedef |= role == GG_TYPEDEF;
+    at->nesting.expects_attribute = role == GG_ATTRIBUTE || role == GG_TYPEOF || role == GG_PRAGMA;
+}
+
+/* In `T (x)` the parenthesis only groups; in `T f(x)` it opens parameters. */
+static void open_head_parenthesis(struct gg_outline *outline)
+{
+    struct position *at = &outline->at;
+    bool follows_name = at->candidate_count > 0;
+    if (at->nesting.expects_attribute) {
+        at->nesting.expects_attribute = false;
+        at->nesting.in_attribute = true;
+        at->nesting.aside = at->nesting.brackets;
+        return;
+    }
+    declare_candidates(outline);
+    if (at->nesting.aside)
+        return;
+    if (follows_name && at->has_type) {
+        at->nesting.aside = at->nesting.brackets;
+        at->has_parameters = true;
+        at->is_aggregate = false;
+    } else if (at->has_parameters) {
+        outline->is_lost = true;
+    }
+    at->has_type |= follows_name;
+}
+
+static void open_head_bracket(struct gg_outline *outline, int bracket)
+{
+    struct nesting *nesting = &outline->at.nesting;
+    nesting->brackets++;
+    if (nesting->in_attribute || nesting->in_initializer)
+        return;
+    if (bracket == '(') {
+        open_head_parenthesis(outline);
+    } else if (!nesting->aside) {
+        declare_object(outline);
+        nesting->aside = nesting->brackets;
+    }
+}
+
+static void close_head_bracket(struct gg_outline *outline)
+{
+    struct nesting *nesting = &outline->at.nesting;
+    if (nesting->brackets == 0) {
+        outline->is_lost = true;
+        return;
+    }
+    if (nesting->brackets-- != nesting->aside)
+        return;
+    if (!nesting->in_attribute)
+        outline->at.candidate_count = 0;
+    nesting->aside = nesting->in_attribute = false;
+}
+
+static void open_outer_brace(struct gg_outline *outline)
+{
+    struct position *at = &outline->at;
+    at->nesting.braces = 1;
+    at->nesting.expects_tag = false;
+    if (at->nesting.in_initializer || at->nesting.brackets > 0)
+        return;
+    if (at->has_parameters == at->is_aggregate || at->candidate_count > 0)
+        outline->is_lost = true;
+    if (at->has_parameters) {
+        at->nesting.in_function = true;
+        at->is_constant = false;
+        gg_outline_add_traits(outline, GG_NODE_HAS_BODY);
+    }
+}
+
+static void read_head_punctuator(struct gg_outline *outline, int code)
+{
+    struct position *at = &outline->at;
+    if (code == '(' || code == '[') {
+        open_head_bracket(outline, code);
+    } else if (code == ')' || code == ']') {
+        close_head_bracket(outline);
+    } else if (code == '{') {
+        open_outer_brace(outline);
+    } else if (code == '}' || (code == ';' && at->nesting.brackets > 0)) {
+        outline->is_lost = true;
+    } else if (code == '*' && !at->nesting.aside && !at->nesting.in_initializer) {
+        at->has_type = at->is_pointer = true;
+        at->is_constant = false;
+        at->candidate_count = 0;
+    } else if (code == ';') {
+        declare_object(outline);
+        *at = (struct position){0};
+    } else if ((code == ',' || code == '=') && at->nesting.brackets == 0) {
+        declare_object(outline);
+        at->nesting.in_initializer = code == '=';
+        at->has_parameters = false;
+        at->is_constant &= !at->is_pointer;
+    }
+}
+
+static void read_body_name(struct position *at, enum gg_role role)
+{
+    at->is_static |= role == GG_STORAGE;
+    at->is_constant |= role == GG_CONSTANT;
+}
+
+static void read_body_punctuator(struct gg_outline *outline, int code)
+{
+    struct position *at = &outline->at;
+    if (code == '*' && at->nesting.in_function)
+        at->is_constant = false;
+    if (at->nesting.in_function && code < 0x80 && strchr(";=[{}", code)) {
+        if (at->is_static && !at->is_constant)
+            gg_outline_add_traits(outline, GG_HAS_VARIABLES);
+        at->is_static = at->is_constant = false;
+    }
+    at->nesting.braces += code == '{';
+    at->nesting.braces -= code == '}';
+    if (at->nesting.braces == 0 && at->nesting.in_function)
+        *at = (struct position){0};
+}
+
+/* Assembly without operands may be a label, which renames a function. */
+static void read_assembly(struct gg_outline *outline, const struct gg_token *token)
+{
+    struct assembly *assembly = &outline->at.assembly;
+    bool is_harmless = true;
+    if (token->kind == GG_STRING && assembly->has_operands) {
+        is_harmless = !memchr(token->text, '{', token->length); /* names a register */
+    } else if (token->kind == GG_STRING) {
+        is_harmless = gg_assembly_is_arithmetic(token->text + 1, token->length - 2);
+    } else if (token->kind == GG_NAME && !assembly->has_operands) {
+        is_harmless = token->symbol->word.role != GG_ORDINARY;
+    } else if (gg_token_is(token, ':')) {
+        assembly->has_operands = true;
+    } else if (gg_token_is(token, '(')) {
+        assembly->parentheses++;
+    } else if (assembly->parentheses == 0 ||
+               (gg_token_is(token, ')') && --assembly->parentheses == 0)) {
+        is_harmless = assembly->has_operands;
+        *assembly = (struct assembly){0};
+    }
+    if (!is_harmless)
+        gg_outline_add_traits(outline, GG_SEES_HARDWARE);
+}
+
+static void read_name(struct gg_outline *outline, struct gg_symbol *name)
+{
+    struct position *at = &outline->at;
+    const struct gg_word *word = &name->word;
+    if (word->has_many_spellings)
+        gg_scan_give_up(outline->scan);
+    if (word->traits)
+        gg_outline_add_traits(outline, word->traits);
+    if (word->role == GG_ORDINARY)
+        gg_draft_use(&outline->draft, declaration(outline), name);
+    at->assembly.is_open |= word->role == GG_ASSEMBLY;
+    at->in_pragma = word->role == GG_PRAGMA;
+    if (at->nesting.braces > 0) {
+        read_body_name(at, word->role);
+        return;
+    }
+    if (word->role == GG_ASSEMBLY || (at->nesting.in_attribute && gg_attribute_renames(name->name)))
+        outline->scan->traits |= GG_SEES_HARDWARE;
+    read_head_name(outline, name);
+}
+
+static void join_position(struct gg_outline *outline, struct position *joined)
+{
+    const struct position *other = &outline->at;
+    if (memcmp(&joined->nesting, &other->nesting, sizeof other->nesting) != 0)
+        outline->is_lost = true;
+    if (memcmp(&joined->assembly, &other->assembly, sizeof other->assembly) != 0)
+        outline->scan->traits |= GG_SEES_HARDWARE;
+    if (!joined->node) {
+        joined->node = other->node;
+    } else if (other->node && other->node != joined->node) {
+        gg_draft_link(&outline->draft, joined->node, other->node);
+        gg_draft_link(&outline->draft, other->node, joined->node);
+    }
+    joined->has_type &= other->has_type;
+    joined->is_constant &= other->is_constant;
+    joined->has_parameters |= other->has_parameters;
+    joined->is_aggregate |= other->is_aggregate;
+    joined->is_pointer |= other->is_pointer;
+    joined->is_static |= other->is_static;
+    joined->in_pragma |= other->in_pragma;
+    for (size_t i = 0; i < other->candidate_count; i++)
+        add_candidate(outline, joined, other->candidates[i]);
+}
+
+static void read_mark(struct gg_outline *outline, enum gg_token_kind kind)
+{
+    if (kind == GG_FORK) {
+        outline->forks[outline->fork_count++] = (struct fork){.start = outline->at};
+        return;
+    }
+    struct fork *fork = &outline->forks[outline->fork_count - 1];
+    if (fork->has_joined)
+        join_position(outline, &fork->joined);
+    else
+        fork->joined = outline->at;
+    fork->has_joined = true;
+    outline->at = kind == GG_OR ? fork->start : fork->joined;
+    outline->fork_count -= kind == GG_JOIN;
+}
+
+/* After a mark, the next token could be any. Attributes look like calls. */
+static void watch_for_intrinsic(struct gg_outline *outline, const struct gg_token *token)
+{
+    if (outline->callee && (gg_token_is(token, '(') || token->kind >= GG_FORK))
+        gg_draft_mark(&outline->draft, outline->callee->node, GG_NODE_IS_INTRINSIC);
+    bool is_suspect = token->kind == GG_NAME && token->symbol->word.may_be_intrinsic &&
+                      !outline->at.nesting.in_attribute;
+    if (!gg_token_is(token, ')'))
+        outline->callee = is_suspect ? token->symbol : NULL;
+}
+
+void gg_outline_add(struct gg_outline *outline, const struct gg_token *token)
+{
+    watch_for_intrinsic(outline, token);
+    if (token->kind >= GG_FORK) {
+        read_mark(outline, token->kind);
+        return;
+    }
+    if (outline->at.assembly.is_open)
+        read_assembly(outline, token);
+    if (token->kind == GG_NAME)
+        read_name(outline, token->symbol);
+    else if (token->kind == GG_PUNCTUATOR && outline->at.nesting.braces > 0)
+        read_body_punctuator(outline, token->code);
+    else if (token->kind == GG_PUNCTUATOR)
+        read_head_punctuator(outline, token->code);
+    else if (outline->at.in_pragma && gg_pragma_misleads(token->text, token->length))
+        gg_scan_give_up(outline->scan);
+}
+
+struct gg_graph *gg_outline_finish(struct gg_outline *outline)
+{
+    const struct position *at = &outline->at;
+    unsigned traits = outline->scan->traits;
+    if (outline->is_lost || at->nesting.braces > 0 || at->nesting.brackets > 0)
+        traits |= GG_NODE_USES_ALL | GG_HAS_VARIABLES;
+    return gg_draft_finish(&outline->draft, traits);
+}

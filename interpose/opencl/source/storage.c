@@ -1,0 +1,176 @@
+/* A recipe as bytes: numbers and sized fields in this machine's byte order, then their SHA-256. */
+#include "interpose/opencl/source/recipe_layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Raise the number whenever the layout changes, or the scanner learns of a trait that it missed. */
+static const char format[] = "gpuguard recipe 1";
+
+/* Only counts while `bytes` is NULL. */
+struct writer {
+    char *bytes;
+    size_t size;
+};
+
+struct reader {
+    const char *at, *end;
+    bool has_failed;
+};
+
+static struct gg_digest digest_of(const void *bytes, size_t size)
+{
+    struct gg_hasher hasher;
+    gg_hasher_init(&hasher);
+    gg_hasher_add(&hasher, bytes, size);
+    return gg_hasher_finish(&hasher);
+}
+
+static void put(struct writer *writer, const void *data, size_t size)
+{
+    if (writer->bytes && size > 0)
+        memcpy(writer->bytes + writer->size, data, size);
+    writer->size += size;
+}
+
+static void put_number(struct writer *writer, uint64_t number)
+{
+    put(writer, &number, sizeof number);
+}
+
+static void put_string(struct writer *writer, const char *text)
+{
+    put(writer, text, strlen(text) + 1);
+}
+
+/* The scan of a part that reads no file can be repeated after loading, so it is not saved. */
+static void put_part(struct writer *writer, const struct gg_part *part)
+{
+    put_string(writer, part->unit.source);
+    put_string(writer, part->unit.options);
+    put_string(writer, part->driver_options);
+    put_number(writer, part->unit.header_count);
+    for (size_t i = 0; i < part->unit.header_count; i++) {
+        put_string(writer, part->unit.headers[i].name);
+        put_string(writer, part->unit.headers[i].text);
+    }
+    put_number(writer, part->reads_files);
+    if (!part->reads_files)
+        return;
+    const struct gg_graph *graph = part->graph;
+    size_t graph_size = graph ? gg_graph_size(graph) : 0;
+    put(writer, &part->headers, sizeof part->headers);
+    put_number(writer, graph_size);
+    put(writer, graph, graph_size);
+}
+
+static void put_recipe(struct writer *writer, const struct gg_recipe *recipe)
+{
+    put_string(writer, format);
+    put_number(writer, recipe->link_options != NULL);
+    if (recipe->link_options)
+        put_string(writer, recipe->link_options);
+    put_number(writer, recipe->part_count);
+    for (size_t i = 0; i < recipe->part_count; i++)
+        put_part(writer, recipe->parts[i]);
+}
+
+void *gg_recipe_save(struct gg_recipe *recipe, size_t *size)
+{
+    struct writer counter = {0};
+    put_recipe(&counter, recipe);
+    struct writer writer = {.bytes = malloc(counter.size + sizeof(struct gg_digest))};
+    if (!writer.bytes)
+        return NULL;
+    put_recipe(&writer, recipe);
+    struct gg_digest checksum = digest_of(writer.bytes, writer.size);
+    put(&writer, &checksum, sizeof checksum);
+    *size = writer.size;
+    return writer.bytes;
+}
+
+static void get(struct reader *reader, void *data, size_t size)
+{
+    reader->has_failed |= size > (size_t)(reader->end - reader->at);
+    if (reader->has_failed)
+        return;
+    memcpy(data, reader->at, size);
+    reader->at += size;
+}
+
+/* No count or size can exceed the number of bytes that follow it, and a flag is at most 1. */
+static size_t get_number(struct reader *reader)
+{
+    uint64_t number = 0;
+    get(reader, &number, sizeof number);
+    reader->has_failed |= number > 1 && number > (size_t)(reader->end - reader->at);
+    return reader->has_failed ? 0 : number;
+}
+
+static const char *get_string(struct reader *reader)
+{
+    const char *text = reader->at, *terminator = memchr(text, 0, reader->end - text);
+    reader->has_failed |= !terminator;
+    if (!terminator)
+        return "";
+    reader->at = terminator + 1;
+    return text;
+}
+
+static void get_scan(struct reader *reader, struct gg_part *part)
+{
+    get(reader, &part->headers, sizeof part->headers);
+    size_t size = get_number(reader);
+    part->is_unreadable = size == 0;
+    if (size == 0)
+        return;
+    struct gg_graph *graph = malloc(size);
+    part->graph = graph;
+    if (graph)
+        get(reader, graph, size);
+    if (!graph || reader->has_failed || !gg_graph_is_valid(graph, size))
+        reader->has_failed = true;
+}
+
+static struct gg_part *get_part(struct reader *reader)
+{
+    struct gg_unit unit;
+    unit.source = get_string(reader);
+    unit.options = get_string(reader);
+    const char *driver_options = get_string(reader);
+    unit.header_count = get_number(reader);
+    struct gg_header *headers = calloc(unit.header_count + 1, sizeof *headers);
+    for (size_t i = 0; headers && i < unit.header_count; i++) {
+        headers[i].name = get_string(reader);
+        headers[i].text = get_string(reader);
+    }
+    unit.headers = headers;
+    struct gg_part *part =
+        headers && !reader->has_failed ? gg_part_copy(&unit, driver_options) : NULL;
+    free(headers);
+    reader->has_failed |= !part;
+    if (part && get_number(reader)) {
+        part->reads_files = true;
+        get_scan(reader, part);
+    }
+    return part;
+}
+
+struct gg_recipe *gg_recipe_load(const void *bytes, size_t size)
+{
+    if (size < sizeof(struct gg_digest))
+        return NULL;
+    struct reader reader = {bytes, (const char *)bytes + size - sizeof(struct gg_digest), false};
+    struct gg_digest checksum = digest_of(bytes, reader.end - reader.at);
+    if (memcmp(&checksum, reader.end, sizeof checksum) != 0 ||
+        strcmp(get_string(&reader), format) != 0)
+        return NULL;
+    const char *link_options = get_number(&reader) ? get_string(&reader) : NULL;
+    struct gg_recipe *recipe = gg_recipe_new(get_number(&reader), link_options);
+    for (size_t i = 0; recipe && !reader.has_failed && i < recipe->part_count; i++)
+        recipe->parts[i] = get_part(&reader);
+    if (!reader.has_failed && reader.at == reader.end)
+        return gg_recipe_seal(recipe);
+    gg_recipe_release(recipe);
+    return NULL;
+}

@@ -1,0 +1,6 @@
+SCANNER_SOURCES = $(wildcard interpose/opencl/source/*.c) host/digest.c
+TEST_PROGRAMS += $(BUILD)/tests/scanner/traits
+
+$(BUILD)/tests/scanner/traits: tests/scanner/traits.c $(SCANNER_SOURCES:%.c=$(BUILD)/obj/%.o)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o,$^) -o $@
