@@ -54,6 +54,9 @@ struct gg_code {
     const void *data; /* Points into the image, unless `owned`. */
     size_t size;
     void *owned;
+    /* The fatbin gives options for compiling this PTX (--fmad, -maxrregcount), which can change its
+     * results. Let the driver compile the image, as CU_JIT_INPUT_FATBINARY, not the text. */
+    bool has_options;
 };
 
 /* Picks the code that the driver runs on a device of this capability (90 for 9.0), and
@@ -66,7 +69,8 @@ void gg_code_free(struct gg_code *code);
 
 struct gg_cubin;
 
-/* Checks the tables of a cubin. It copies nothing: `data` must stay until gg_cubin_close. */
+/* Checks the tables of a linked cubin for sm_70 to sm_12x; any other is GG_IMAGE_UNSUPPORTED.
+ * It copies nothing: `data` must stay until gg_cubin_close. */
 enum gg_image_status gg_cubin_open(const void *data, size_t size, struct gg_cubin **cubin);
 void gg_cubin_close(struct gg_cubin *cubin);
 
@@ -120,7 +124,8 @@ void gg_gate_ptx(uint32_t check_offset, char ptx[GG_GATE_PTX_SIZE]);
 enum gg_shadow_option {
     /* Leave out the module's other kernels, so that a shadow is about as large as its kernel. */
     GG_SHADOW_ALONE = 1,
-    /* Leave out the *merc* sections, so that the gated code is all the driver has. */
+    /* Leave out the *merc* sections, from which the driver can make a kernel's code anew, without
+     * the gate. Try this first. In a cubin that has them, the other two options need it. */
     GG_SHADOW_ONE_ENCODING = 2,
     /* Allocate no second copy of the zero-initialised variables, if all of them are shared. */
     GG_SHADOW_NO_VARIABLES = 4,

@@ -1,0 +1,13 @@
+/* Leaves out of a shadow what its kernel does not need. */
+#ifndef GG_CUDA_IMAGE_TRIM_H
+#define GG_CUDA_IMAGE_TRIM_H
+
+#include "interpose/cuda/image/draft.h"
+#include "interpose/cuda/image/kernel.h"
+
+void gg_trim_second_encoding(struct gg_draft *draft);
+/* Drops the other kernels and the debugger's sections, unless something that stays may need them.
+ * It renumbers the symbols, so it must be the last edit. */
+void gg_trim_other_kernels(struct gg_draft *draft, const struct gg_kernel_parts *kernel);
+
+#endif
