@@ -87,8 +87,9 @@ static int oldest_first(const void *left, const void *right)
 static void sweep(int folder, uint64_t blocks_to_keep)
 {
     struct listing listing = list_entries(folder);
-    if (listing.files)
-        qsort(listing.files, listing.count, sizeof *listing.files, oldest_first);
+    if (!listing.files)
+        return;
+    qsort(listing.files, listing.count, sizeof *listing.files, oldest_first);
     for (size_t i = 0; i < listing.count && listing.blocks > blocks_to_keep; i++) {
         unlinkat(folder, listing.files[i].name, 0);
         listing.blocks -= listing.files[i].blocks;

@@ -10,7 +10,7 @@
 ssize_t gg_write_quietly(int fd, const void *data, size_t size);
 /* Reads until `size` bytes or the end. Returns how many, or -1. */
 ssize_t gg_read_fully(int fd, void *data, size_t size);
-/* The start of a regular file, terminated. Returns its length; or -1, with an empty text. */
+/* The start of a file, terminated. Returns its length; or -1, with an empty text. */
 ssize_t gg_read_text(const char *path, char *text, size_t size);
 /* A path that stays right when the program changes its folder. False if it is too long. */
 bool gg_absolute_path(const char *path, char absolute[PATH_MAX]);

@@ -20,8 +20,9 @@ static atomic_size_t longest_line; /* 0 while there is no log */
 static _Atomic uint64_t losses;
 static pid_t owner;
 
-/* Guards all below. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Guards all below. Locking fails, instead of hanging, when a signal handler that interrupted us
+ * calls exit. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct gg_log_file file;
 static char buffer[BUFFER_SIZE];
 static size_t buffered;
@@ -70,6 +71,11 @@ static bool open_file(void)
     return !error;
 }
 
+static bool is_under(const char *folder)
+{
+    return strncmp(file.path, folder, strlen(folder)) == 0;
+}
+
 static bool has_descriptor(void)
 {
     if (file.fd < 0)
@@ -77,8 +83,7 @@ static bool has_descriptor(void)
     if (gg_log_file_is_ours(&file))
         return true;
     /* A path such as /dev/stdout or /dev/fd/3 may by now mean one of the program's own files. */
-    bool names_descriptor = !strncmp(file.path, "/dev/", 5) && strncmp(file.path, "/dev/shm/", 9);
-    if (names_descriptor || !strncmp(file.path, "/proc/", 6)) {
+    if (is_under("/proc/") || (is_under("/dev/") && !is_under("/dev/shm/"))) {
         file.fd = -1;
         longest_line = 0;
         warn_of_failure(EBADF);
@@ -188,7 +193,10 @@ size_t gg_log_longest_line(void)
 
 void gg_log_append(const char *line, size_t size)
 {
-    pthread_mutex_lock(&lock);
+    if (pthread_mutex_lock(&lock) != 0) {
+        losses++;
+        return;
+    }
     if (size > sizeof buffer - buffered)
         drain(true);
     if (size > longest_line) {
@@ -207,16 +215,18 @@ void gg_log_append(const char *line, size_t size)
 
 void gg_log_flush(void)
 {
-    pthread_mutex_lock(&lock);
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     drain(false);
     pthread_mutex_unlock(&lock);
 }
 
 void gg_log_unbuffer(void)
 {
-    pthread_mutex_lock(&lock);
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     unbuffered = true;
-    waited_ns = 0;
+    waited_ns -= waited_ns < PATIENCE_NS ? waited_ns : PATIENCE_NS;
     drain(true);
     pthread_mutex_unlock(&lock);
 }

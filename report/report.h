@@ -1,5 +1,5 @@
 /* Turns what happened into log records, the summary and warnings. Every function is safe across
- * threads, keeps errno, and does nothing in a forked child. */
+ * threads and keeps errno. The gg_report functions do nothing in a forked child. */
 #ifndef GG_REPORT_REPORT_H
 #define GG_REPORT_REPORT_H
 

@@ -29,8 +29,8 @@ struct kernel {
     char name[];
 };
 
-/* Guards all below. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Guards all below. It checks for errors for the same reason as the lock of the log. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct kernel *kernels;
 static size_t table_bytes;
 static struct totals all, unlisted;
@@ -78,8 +78,9 @@ void gg_summary_add(const struct gg_launch *launch, const struct gg_outcome *out
         .splits = outcome->slices > 1,
         .errors = outcome->error != 0,
     };
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     int error = errno;
-    pthread_mutex_lock(&lock);
     merge(totals_for(launch->kernel ? launch->kernel : ""), &one);
     merge(&all, &one);
     whole[launch->reason] += !one.splits;
@@ -97,7 +98,7 @@ static int by_interest(const struct kernel *a, const struct kernel *b)
 
 static struct kernel *sorted_kernels(void)
 {
-    HASH_SORT(kernels, by_interest); // NOLINT(clang-analyzer-core.NullDereference)
+    HASH_SORT(kernels, by_interest);
     return kernels;
 }
 
@@ -164,10 +165,11 @@ static void put_kernels(struct gg_json *json)
 
 void gg_summary_log(void)
 {
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     struct gg_line line;
     struct gg_json *json = gg_line_begin(&line, "summary", TABLE_BYTES);
     gg_json_number(json, "lost_records", gg_log_losses());
-    pthread_mutex_lock(&lock);
     put_coverage(json);
     put_kernels(json);
     pthread_mutex_unlock(&lock);
@@ -199,8 +201,9 @@ static void print_kernels(void)
 
 void gg_summary_print(void)
 {
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     char line[512];
-    pthread_mutex_lock(&lock);
     snprintf(line, sizeof line,
              "gpuguard: summary of process %d: launches seen %" PRIu64 ", split %" PRIu64
              ", whole %" PRIu64 "\n",

@@ -67,13 +67,12 @@ uint64_t gg_hash_text(uint64_t seed, const char *text)
 
 struct gg_phrase gg_duration_phrase(uint64_t ns)
 {
-    static const struct {
+    static const struct unit {
         uint64_t ns;
         const char *name;
-    } units[] = {{GG_SECOND, "s"}, {GG_MS, "ms"}, {GG_US, "us"}, {1, "ns"}}, *const last =
-                                                                                 units + 3;
-    __typeof__(*units) *unit = units;
-    while (unit != last && ns < unit->ns)
+    } units[] = {{GG_SECOND, "s"}, {GG_MS, "ms"}, {GG_US, "us"}, {1, "ns"}};
+    const struct unit *unit = units;
+    while (unit->ns > 1 && ns < unit->ns)
         unit++;
     uint64_t whole = ns / unit->ns, hundredths = ns % unit->ns * 100 / unit->ns;
     if (whole >= 10)
