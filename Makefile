@@ -24,7 +24,7 @@ LIBRARY = $(BUILD)/libgpuguard.so
 COMMAND = $(BUILD)/gpuguard
 EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
-.PHONY: all examples clean print-flags
+.PHONY: all examples everything docs lint clean print-flags print-nvcc
 all: $(LIBRARY) $(COMMAND) examples
 ifeq ($(HAVE_CUDA),0)
 	@echo "No cuda.h in $(CUDA_HOME)/include: this build guards OpenCL only (set CUDA_HOME)."
@@ -56,11 +56,29 @@ $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< -o $@ -lOpenCL -lm
 
+$(BUILD)/docs/tables: docs/tables.c $(BUILD)/obj/cli/flags.o $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $(filter %.c %.o %.a,$^) -o $@
+
+# Refreshes the manual's tables of settings and of reasons.
+docs: $(BUILD)/docs/tables
+	for page in $$(grep -l '^<!-- table: ' docs/*.md); do \
+	    $< <$$page >$(BUILD)/docs/page && cp $(BUILD)/docs/page $$page || exit; done
+
+lint:
+	.ci/lint
+
 clean:
 	rm -rf $(BUILD)
 
 print-flags:
 	@echo $(PROJECT_FLAGS)
 
+print-nvcc:
+	@echo $(NVCC)
+
 include tests/tests.mk
+
+everything: test-programs $(UNIT_TESTS)
+
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
