@@ -1,0 +1,250 @@
+/* Calls report/ as the library would. Each argument is a step, STEP or STEP=TEXT. It fails if a
+ * call changes errno or the signal mask. */
+#include "host/clock.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { THREADS = 4, OWN_FILES = 100 };
+
+static struct gg_settings settings;
+static struct gg_device device = {
+    .name = "Test GPU",
+    .units = 8,
+    .facts = {.pci = "0000:03:00.0"},
+    .index = 1,
+    .watchdog = {2 * GG_SECOND, "amdgpu", "a test"},
+    .slice_ns = 100 * GG_MS,
+};
+static const struct gg_outcome whole = {.device_ns = 1500, .slices = 1, .longest_slice_ns = 1500};
+
+static long number(const char *text)
+{
+    return strtol(text, NULL, 10);
+}
+
+static struct gg_launch next_launch(const char *kernel, enum gg_reason reason)
+{
+    static _Atomic uint64_t launches;
+    return (struct gg_launch){.device = &device,
+                              .kernel = kernel,
+                              .queue = 2,
+                              .dims = 2,
+                              .global = {64, 6, 1},
+                              .local = {16, 2, 1},
+                              .local_is_null = true,
+                              .number = ++launches,
+                              .submitted_ns = 10,
+                              .reason = reason};
+}
+
+static void start(const char *text)
+{
+    gg_settings_read(&settings, environ, NULL, NULL);
+    device.api = strcmp(text, "cuda") == 0 ? GG_CUDA : GG_OPENCL;
+    errno = EDOM;
+    gg_report_start(&settings);
+    gg_report_device(&device);
+}
+
+static void run_whole(const char *kernel)
+{
+    struct gg_launch launch = next_launch(kernel, GG_SHORT);
+    gg_report_launch(&launch, &whole);
+}
+
+static void run_split(const char *kernel)
+{
+    struct gg_launch launch = next_launch(kernel, GG_FIRST_SIGHT);
+    gg_report_begin(&launch);
+    gg_report_slice(&launch, &(struct gg_slice){0, 0, 4, 0, 20, 250 * GG_MS});
+    gg_report_slice(&launch, &(struct gg_slice){1, 4, 8, 1, 30, GG_SECOND});
+    gg_report_launch(&launch, &(struct gg_outcome){0, true, 1250 * GG_MS, 2, GG_SECOND, 20});
+}
+
+static void run_graph(const char *kernel)
+{
+    struct gg_launch launch = next_launch(kernel, GG_ONE_WAVE);
+    launch.dims = 0;
+    gg_report_launch(&launch, &(struct gg_outcome){0, false, GG_UNMEASURED, 1, GG_UNMEASURED, 0});
+}
+
+static void fail(const char *code)
+{
+    struct gg_launch launch = next_launch("broken", GG_SHORT);
+    struct gg_outcome outcome = {(int)number(code), false, GG_UNMEASURED, 1, GG_UNMEASURED, 0};
+    gg_report_launch(&launch, &outcome);
+}
+
+static void begin(const char *kernel)
+{
+    struct gg_launch launch = next_launch(kernel, GG_OVERSIZE);
+    gg_report_begin(&launch);
+}
+
+static void warn(const char *kernel)
+{
+    struct gg_launch launch = next_launch(kernel, GG_SKIPPED);
+    gg_warn_whole_near_watchdog(&launch, 1500 * GG_MS);
+    gg_warn_floor(&launch, 250 * GG_MS);
+    gg_warn_floor(&launch, 1200 * GG_MS);
+    gg_warn_max_items_unmet(&launch, true);
+    gg_warn_max_items_unmet(&launch, false);
+}
+
+static void run_distinct(const char *count)
+{
+    for (long i = 0; i < number(count); i++) {
+        char kernel[32];
+        snprintf(kernel, sizeof kernel, "kernel_%ld", i);
+        run_whole(kernel);
+    }
+}
+
+static void *work(void *count)
+{
+    for (long i = 0; i < number(count); i++) {
+        run_whole("threaded");
+        if (i % 100 == 0)
+            gg_report_flush();
+    }
+    return NULL;
+}
+
+static void run_threads(const char *count)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, work, (void *)count);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    errno = EDOM;
+}
+
+static void run_child(const char *how)
+{
+    long child = strcmp(how, "raw") == 0 ? syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork();
+    if (child == 0) {
+        run_split("in_child");
+        gg_report_flush();
+        gg_report_finish();
+        _exit(0);
+    }
+    waitpid((pid_t)child, NULL, 0);
+}
+
+static void reuse_descriptors(const char *path)
+{
+    for (int fd = STDERR_FILENO + 1; fd < OWN_FILES; fd++)
+        close(fd);
+    int own = open(path, O_WRONLY | O_CREAT, 0600);
+    for (int fd = own + 1; fd < OWN_FILES; fd++)
+        dup2(own, fd);
+    errno = EDOM;
+}
+
+static void open_own_file(const char *path)
+{
+    printf("%d\n", open(path, O_WRONLY | O_CREAT, 0600));
+}
+
+static void limit_file_size(const char *bytes)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = *bytes ? (rlim_t)number(bytes) : limit.rlim_max;
+    setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static void finish_and_exit(int number)
+{
+    (void)number;
+    gg_report_finish(); // NOLINT(bugprone-signal-handler,cert-sig30-c): as exit would
+    _exit(0);
+}
+
+static void exit_on_alarm(const char *microseconds)
+{
+    signal(SIGALRM, finish_and_exit);
+    ualarm((useconds_t)number(microseconds), 0);
+}
+
+static void shell(const char *command)
+{
+    execl("/bin/sh", "sh", "-c", command, (char *)NULL);
+}
+
+static void control(const char *what)
+{
+    if (strcmp(what, "flush") == 0)
+        gg_report_flush();
+    else if (strcmp(what, "finish") == 0)
+        gg_report_finish();
+    else if (strcmp(what, "wants") == 0)
+        printf("%d\n", gg_report_wants_every_launch());
+    else if (strcmp(what, "pause") == 0)
+        getchar();
+    else
+        raise(SIGKILL);
+    errno = strcmp(what, "wants") == 0 || strcmp(what, "pause") == 0 ? EDOM : errno;
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const char *text);
+} steps[] = {
+    {"start", start},
+    {"whole", run_whole},
+    {"split", run_split},
+    {"graph", run_graph},
+    {"fail", fail},
+    {"begin", begin},
+    {"warn", warn},
+    {"distinct", run_distinct},
+    {"threads", run_threads},
+    {"child", run_child},
+    {"reuse", reuse_descriptors},
+    {"open", open_own_file},
+    {"limit", limit_file_size},
+    {"shell", shell},
+    {"alarm", exit_on_alarm},
+};
+
+static void take_step(char *word)
+{
+    const char *name = strsep(&word, "=");
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        if (strcmp(steps[i].name, name) == 0) {
+            steps[i].run(word ? word : "");
+            return;
+        }
+    }
+    control(name);
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IONBF, 0);
+    for (int i = 1; i < argc; i++) {
+        errno = EDOM;
+        take_step(argv[i]);
+        sigset_t mask;
+        pthread_sigmask(SIG_BLOCK, NULL, &mask);
+        if (errno != EDOM || sigismember(&mask, SIGPIPE)) {
+            printf("%s changed errno or the signal mask\n", argv[i]);
+            return EXIT_FAILURE;
+        }
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,5 @@
+TEST_PROGRAMS += $(BUILD)/tests/report/drive
+
+$(BUILD)/tests/report/drive: tests/report/drive.c $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< $(BUILD)/core.a -o $@
