@@ -237,7 +237,7 @@ static void expand_stream(struct stream *stream, struct gg_tokens *output)
                 enter_macro(stream, &token, meaning->macro);
                 continue;
             }
-            token.was_expanded = meaning->is_defined == GG_MAYBE;
+            token.was_expanded = !meaning->macro && meaning->is_defined != GG_NO;
         }
         gg_tokens_add(expansion->scan, output, token);
     }

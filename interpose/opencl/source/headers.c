@@ -157,6 +157,14 @@ static void try_search_path(struct gg_headers *headers, struct gg_found *found, 
     }
 }
 
+/* rusticl looks there last, after the compiler's own versions of the standard headers. */
+static bool system_has_header(struct gg_scan *scan, const char *name)
+{
+    gg_scan_spend(scan, STEPS_PER_LOOKUP);
+    return access(gg_scan_join(scan, "/usr/include/", name, ""), F_OK) == 0 ||
+           access(gg_scan_join(scan, "/usr/local/include/", name, ""), F_OK) == 0;
+}
+
 static struct gg_found search(struct gg_headers *headers, const char *name,
                               const struct gg_found *includer)
 {
@@ -169,9 +177,14 @@ static struct gg_found search(struct gg_headers *headers, const char *name,
     try_embedded(headers, &found, name);
     if (*name != '/')
         try_search_path(headers, &found, name);
-    bool is_elsewhere = found.file;
-    if (try_disk(headers, &found, name) && !is_elsewhere && *name != '/')
+    bool is_settled = found.file || *name == '/';
+    try_disk(headers, &found, name);
+    if (is_settled)
+        return found;
+    if (found.file)
         headers->needs_working_directory = true;
+    if ((found.file || !gg_is_standard_header(name)) && system_has_header(headers->scan, name))
+        gg_scan_give_up(headers->scan);
     return found;
 }
 

@@ -10,8 +10,16 @@ struct gg_change {
     struct gg_change *next;
 };
 
-const struct gg_meaning gg_undefined = {.is_defined = GG_NO};
-const struct gg_meaning gg_up_to_the_driver = {.is_defined = GG_MAYBE};
+static const struct gg_meaning undefined = {.is_defined = GG_NO};
+static const struct gg_meaning predefined = {.is_defined = GG_YES};
+static const struct gg_meaning up_to_the_driver = {.is_defined = GG_MAYBE};
+
+const struct gg_meaning *gg_first_meaning(const struct gg_word *word)
+{
+    if (word->is_predefined)
+        return &predefined;
+    return word->may_be_predefined ? &up_to_the_driver : &undefined;
+}
 
 static void remember(struct gg_scan *scan, struct gg_change **list, struct gg_symbol *symbol)
 {
@@ -89,15 +97,12 @@ void gg_macro_define(struct gg_scan *scan, struct gg_symbol *symbol, const char 
 
 void gg_macro_undefine(struct gg_scan *scan, struct gg_symbol *symbol)
 {
-    set_meaning(scan, symbol, &gg_undefined);
+    set_meaning(scan, symbol, &undefined);
 }
 
 enum gg_truth gg_macro_is_defined(const struct gg_symbol *symbol)
 {
-    for (const struct gg_meaning *other = symbol->meaning->next; other; other = other->next)
-        if (other->is_defined != symbol->meaning->is_defined)
-            return GG_MAYBE;
-    return symbol->meaning->is_defined;
+    return symbol->meaning->is_disputed ? GG_MAYBE : symbol->meaning->is_defined;
 }
 
 void gg_macro_note_name(struct gg_scan *scan, const struct gg_token *name)
@@ -148,7 +153,8 @@ static const struct gg_meaning *either(struct gg_scan *scan, const struct gg_mea
         if (includes(scan, list, more))
             continue;
         struct gg_meaning *longer = gg_scan_new(scan, sizeof *longer);
-        *longer = (struct gg_meaning){more->is_defined, more->macro, list};
+        bool is_disputed = list->is_disputed || list->is_defined != more->is_defined;
+        *longer = (struct gg_meaning){more->is_defined, more->macro, list, is_disputed};
         list = longer;
     }
     return list;

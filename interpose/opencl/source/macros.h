@@ -13,11 +13,13 @@ struct gg_macro {
 /* A list of possibilities. It never changes, so lists share their tails. */
 struct gg_meaning {
     enum gg_truth is_defined;
-    const struct gg_macro *macro; /* if it is */
+    const struct gg_macro *macro; /* if the program defined it */
     const struct gg_meaning *next;
+    bool is_disputed; /* a later possibility differs in `is_defined` */
 };
 
-extern const struct gg_meaning gg_undefined, gg_up_to_the_driver;
+/* What a name means before any directive. */
+const struct gg_meaning *gg_first_meaning(const struct gg_word *word);
 
 /* An #if whose outcome is unknown. */
 struct gg_fork {

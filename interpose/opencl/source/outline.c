@@ -14,7 +14,7 @@ struct nesting {
 };
 
 struct assembly {
-    unsigned is_open, parentheses, has_operands;
+    unsigned is_open, is_qualified, parentheses, has_operands;
 };
 
 struct position {
@@ -120,7 +120,8 @@ static void read_head_name(struct gg_outline *outline, struct gg_symbol *name)
     }
     at->is_constant |= role == GG_CONSTANT;
     at->nesting.is_typedef |= role == GG_TYPEDEF;
-    at->nesting.expects_attribute = role == GG_ATTRIBUTE || role == GG_TYPEOF || role == GG_PRAGMA;
+    at->nesting.expects_attribute =
+        role == GG_ATTRIBUTE || role == GG_TYPEOF || role == GG_PRAGMA || role == GG_ASSEMBLY;
 }
 
 /* In `T (x)` the parenthesis only groups; in `T f(x)` it opens parameters. */
@@ -239,7 +240,15 @@ static void read_body_punctuator(struct gg_outline *outline, int code)
         *at = (struct position){0};
 }
 
-/* Assembly without operands may be a label, which renames a function. */
+static void close_assembly(struct gg_outline *outline)
+{
+    struct assembly *assembly = &outline->at.assembly;
+    /* It may be a label, which renames a function for every kernel. */
+    if (!assembly->has_operands && (!assembly->is_qualified || outline->at.nesting.braces == 0))
+        outline->scan->traits |= GG_SEES_HARDWARE;
+    *assembly = (struct assembly){0};
+}
+
 static void read_assembly(struct gg_outline *outline, const struct gg_token *token)
 {
     struct assembly *assembly = &outline->at.assembly;
@@ -249,15 +258,15 @@ static void read_assembly(struct gg_outline *outline, const struct gg_token *tok
     } else if (token->kind == GG_STRING) {
         is_harmless = gg_assembly_is_arithmetic(token->text + 1, token->length - 2);
     } else if (token->kind == GG_NAME && !assembly->has_operands) {
-        is_harmless = token->symbol->word.role != GG_ORDINARY;
+        assembly->is_qualified = token->symbol->word.role == GG_KEYWORD;
+        is_harmless = assembly->is_qualified;
     } else if (gg_token_is(token, ':')) {
         assembly->has_operands = true;
     } else if (gg_token_is(token, '(')) {
         assembly->parentheses++;
     } else if (assembly->parentheses == 0 ||
                (gg_token_is(token, ')') && --assembly->parentheses == 0)) {
-        is_harmless = assembly->has_operands;
-        *assembly = (struct assembly){0};
+        close_assembly(outline);
     }
     if (!is_harmless)
         gg_outline_add_traits(outline, GG_SEES_HARDWARE);
@@ -275,13 +284,13 @@ static void read_name(struct gg_outline *outline, struct gg_symbol *name)
         gg_draft_use(&outline->draft, declaration(outline), name);
     at->assembly.is_open |= word->role == GG_ASSEMBLY;
     at->in_pragma = word->role == GG_PRAGMA;
-    if (at->nesting.braces > 0) {
-        read_body_name(at, word->role);
-        return;
-    }
-    if (word->role == GG_ASSEMBLY || (at->nesting.in_attribute && gg_attribute_renames(name->name)))
+    /* Two brackets open both __attribute__(( and [[. */
+    if ((at->nesting.brackets >= 2 || outline->is_lost) && word->renames)
         outline->scan->traits |= GG_SEES_HARDWARE;
-    read_head_name(outline, name);
+    if (at->nesting.in_function)
+        read_body_name(at, word->role);
+    else if (at->nesting.braces == 0)
+        read_head_name(outline, name);
 }
 
 static void join_position(struct gg_outline *outline, struct position *joined)
@@ -324,13 +333,12 @@ static void read_mark(struct gg_outline *outline, enum gg_token_kind kind)
     outline->fork_count -= kind == GG_JOIN;
 }
 
-/* After a mark, the next token could be any. Attributes look like calls. */
+/* After a mark, the next token could be any.  */
 static void watch_for_intrinsic(struct gg_outline *outline, const struct gg_token *token)
 {
     if (outline->callee && (gg_token_is(token, '(') || token->kind >= GG_FORK))
         gg_draft_mark(&outline->draft, outline->callee->node, GG_NODE_IS_INTRINSIC);
-    bool is_suspect = token->kind == GG_NAME && token->symbol->word.may_be_intrinsic &&
-                      !outline->at.nesting.in_attribute;
+    bool is_suspect = token->kind == GG_NAME && token->symbol->word.may_be_intrinsic;
     if (!gg_token_is(token, ')'))
         outline->callee = is_suspect ? token->symbol : NULL;
 }

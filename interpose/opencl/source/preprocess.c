@@ -282,6 +282,7 @@ static void emit(struct preprocessor *self, const struct gg_token *token)
 {
     if (self->precedes_prelude && token->kind == GG_NAME && token->symbol->word.is_redefined)
         gg_outline_add_traits(self->branches.outline, GG_BYPASSES_PRELUDE);
+    gg_scan_spend(self->scan, token->length / 16);
     gg_outline_add(self->branches.outline, token);
 }
 

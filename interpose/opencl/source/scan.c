@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 60 << 10, FIRST_CAPACITY = 8 };
+enum { BLOCK_SIZE = 60 << 10, FIRST_CAPACITY = 8, STEPS_PER_NEW_NAME = 64 };
 
 struct gg_block {
     struct gg_block *older;
@@ -107,10 +107,11 @@ struct gg_symbol *gg_scan_symbol(struct gg_scan *scan, const char *name, size_t 
     HASH_FIND(hh, scan->symbols, name, length, symbol);
     if (symbol)
         return symbol;
+    gg_scan_spend(scan, STEPS_PER_NEW_NAME);
     symbol = gg_scan_new(scan, sizeof *symbol);
     symbol->name = gg_scan_copy(scan, name, length);
     symbol->word = gg_look_up_word(symbol->name);
-    symbol->meaning = symbol->word.may_be_predefined ? &gg_up_to_the_driver : &gg_undefined;
+    symbol->meaning = gg_first_meaning(&symbol->word);
     HASH_ADD_KEYPTR(hh, scan->symbols, symbol->name, length, symbol);
     return symbol;
 }

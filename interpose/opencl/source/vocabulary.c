@@ -87,13 +87,17 @@ static const struct {
 static const char predefined[] =
     "cl_* cles_* CL_* CLK_* FLT_* DBL_* HALF_* FP_* M_* CHAR_* SCHAR_* UCHAR_* SHRT_* USHRT_* "
     "INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX MAXFLOAT HUGE_VAL* INFINITY NAN NULL "
-    "ATOMIC_FLAG_INIT ATOMIC_VAR_INIT MAX_WORK_DIM POCL_* LLVM_* CLANG_* CLC_* IMG_* ";
+    "ATOMIC_FLAG_INIT ATOMIC_VAR_INIT MAX_WORK_DIM POCL_* LLVM_* CLANG_* CLC_* IMG_* INTTYPE ";
 
 /* Programs that share their source with CUDA, HIP, Metal or C++ tell them apart by these. */
 static const char other_languages[] =
     "__cplusplus __CUDACC__ __CUDACC_RTC__ __NVCC__ __HIPCC__ __HIPCC_RTC__ __HIP__ "
     "__HIP_DEVICE_COMPILE__ __METAL_MACOS__ __METAL_IOS__ __METAL_VERSION__ "
     "__OPENCL_CPP_VERSION__ ";
+
+/* The guards of drivers' own headers, and constants of type half such as M_PI_H. */
+static const char like_include_guards[] = "_OPENCL_H_ _OPENCL_BASE_H_ __CLC_* __CLANG_* POCL_* "
+                                          "_KERNEL_C_H _KERNEL_RENAMES_H __X86_IMAGE_H__ M_* ";
 
 static bool is_include_guard(const char *name)
 {
@@ -104,7 +108,7 @@ static bool is_include_guard(const char *name)
     for (size_t i = 0; i < COUNT(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && memcmp(name + length - size, endings[i], size) == 0)
-            return !lists("_OPENCL_H_ _OPENCL_BASE_H_ __CLC_* __CLANG_* _KERNEL_C_H POCL_* ", name);
+            return !lists(like_include_guards, name);
     }
     return false;
 }
@@ -122,6 +126,12 @@ static bool may_be_replaced(const char *name)
     if (lists("__* ", name))
         return name[2] != '\0';
     return lists(predefined, name) && name[strlen(name) - 1] != '_';
+}
+
+/* Attributes, such as __aligned__(8), only look like calls. */
+static bool may_be_intrinsic(const char *name)
+{
+    return lists("__* _cl_* ", name) && strcmp(name + strlen(name) - 2, "__") != 0;
 }
 
 static bool has_many_spellings(const char *name)
@@ -154,7 +164,9 @@ struct gg_word gg_look_up_word(const char *name)
     struct gg_word word = {
         .role = role_of(name),
         .is_redefined = lists(redefined, name),
+        .is_predefined = strcmp(name, "__OPENCL_VERSION__") == 0,
         .may_be_predefined = may_be_predefined(name),
+        .renames = lists("alias __alias__ weakref __weakref__ ifunc __ifunc__ ", name),
         .has_many_spellings = has_many_spellings(name),
     };
     word.is_work_item = word.is_redefined || lists("get_local_id get_local_size gg__* ", name);
@@ -162,14 +174,9 @@ struct gg_word gg_look_up_word(const char *name)
         word.may_be_predefined && word.role == GG_ORDINARY && may_be_replaced(name);
     if (name[0] != '_' || !lists(arithmetic_intrinsics, name)) {
         word.traits = traits_of(name);
-        word.may_be_intrinsic = word.role == GG_ORDINARY && lists("__* _cl_* ", name);
+        word.may_be_intrinsic = word.role == GG_ORDINARY && may_be_intrinsic(name);
     }
     return word;
-}
-
-bool gg_attribute_renames(const char *name)
-{
-    return lists("alias __alias__ weakref __weakref__ ifunc __ifunc__ ", name);
 }
 
 bool gg_pragma_misleads(const char *text, size_t length)
@@ -185,6 +192,13 @@ bool gg_pragma_misleads(const char *text, size_t length)
 bool gg_prelude_depends_on(const char *name)
 {
     return lists("size_t uint ulong int long unsigned return if else ", name);
+}
+
+bool gg_is_standard_header(const char *name)
+{
+    return lists("assert.h complex.h ctype.h errno.h fenv.h float.h inttypes.h limits.h math.h "
+                 "stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h tgmath.h time.h ",
+                 name);
 }
 
 /* PTX, then AMD's. None of these reads another work-item's registers. */

@@ -29,19 +29,22 @@ struct gg_word {
     uint8_t traits;          /* of code that uses it */
     bool is_redefined;       /* the prelude makes it a macro */
     bool is_work_item;       /* the prelude redefines it or calls it */
-    bool may_be_predefined;  /* by some driver, as a macro */
+    bool is_predefined;      /* as a macro, by every driver */
+    bool may_be_predefined;  /* by some driver */
     bool may_be_replaced;    /* and then by a text that we cannot guess */
     bool may_be_intrinsic;   /* if it is called but not defined */
+    bool renames;            /* as an attribute, it gives one function the name of another */
     bool has_many_spellings; /* it is not ASCII */
 };
 
 struct gg_word gg_look_up_word(const char *name);
-/* True for an attribute that gives one function the name of another. */
-bool gg_attribute_renames(const char *name);
+
 /* True for a pragma, given by its text, that changes macros or names behind the scanner's back. */
 bool gg_pragma_misleads(const char *text, size_t length);
 /* True if a macro of this name, defined ahead of the prelude, could change what that computes. */
 bool gg_prelude_depends_on(const char *name);
+/* True for a header of the C library, which has nothing to say about work-items. */
+bool gg_is_standard_header(const char *name);
 /* True if this piece of an assembly template does nothing but arithmetic on its operands. */
 bool gg_assembly_is_arithmetic(const char *text, size_t length);
 
