@@ -160,6 +160,7 @@ static void reads_options(void **state)
     EXPECT_WITH(GRID, "'-DF=1 + " SIZE "'", KERNEL("F;"));
     EXPECT_WITH(GRID, "-DA", "#if A == 1" KERNEL(SIZE ";") "#endif");
     EXPECT_WITH(0, "-DF=" SIZE " -UF", KERNEL("F;"));
+    EXPECT_WITH(GRID, "-Ucl_khr_fp64", KERNEL("\n#ifdef cl_khr_fp64\n" SIZE ";\n#endif\n"));
     EXPECT_WITH(UNREADABLE, "-cl-std=CLC++", KERNEL(""));
     EXPECT_WITH(UNREADABLE, "-Wp,-DA", KERNEL(""));
     EXPECT_WITH(UNREADABLE, "@more", KERNEL(""));
@@ -183,6 +184,7 @@ static void sees_what_would_evade_the_prelude(void **state)
     EXPECT(0, JOIN KERNEL("PASTE(my_, get_global_id)(0);"));
     EXPECT(0, "#ifdef __CUDACC__\n#define get_global_id(d) 0\n#endif" KERNEL(""));
     EXPECT_WITH(BYPASSES, "-Dget_local_size=f", KERNEL(""));
+    EXPECT_WITH(BYPASSES, "-Dgpuguard0_d=1", KERNEL(""));
     EXPECT_WITH(BYPASSES, "-Dsize_t=uchar", KERNEL(""));
 }
 

@@ -109,7 +109,7 @@ void gg_macro_note_name(struct gg_scan *scan, const struct gg_token *name)
 {
     if (name->kind != GG_NAME || name->symbol->word.has_many_spellings)
         gg_scan_give_up(scan);
-    if (name->symbol->word.is_work_item)
+    if (name->symbol->word.is_in_prelude)
         scan->traits |= GG_BYPASSES_PRELUDE;
 }
 

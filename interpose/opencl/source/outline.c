@@ -77,7 +77,7 @@ static void declare_candidates(struct gg_outline *outline)
 {
     struct position *at = &outline->at;
     for (size_t i = 0; i < at->candidate_count; i++) {
-        if (at->candidates[i]->word.is_work_item)
+        if (at->candidates[i]->word.is_in_prelude)
             outline->scan->traits |= GG_BYPASSES_PRELUDE;
         gg_draft_define(&outline->draft, at->candidates[i], declaration(outline));
     }

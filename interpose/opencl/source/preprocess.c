@@ -321,6 +321,14 @@ static void apply_option(struct preprocessor *self, enum gg_option_kind kind, co
         undefine(self, &cursor);
 }
 
+/* A driver's own definitions may come after the program's. */
+static bool may_be_overridden(struct gg_scan *scan, const struct gg_option *option)
+{
+    struct gg_token name = gg_lex(scan, &(const char *){option->unquoted});
+    return option->kind != GG_FORCE_INCLUDE && name.kind == GG_NAME &&
+           name.symbol->word.may_be_replaced;
+}
+
 static void apply_options(struct preprocessor *self, bool forced_includes)
 {
     const struct gg_options *options = self->headers->options;
@@ -337,7 +345,8 @@ static void apply_options(struct preprocessor *self, bool forced_includes)
             apply_option(self, option->kind, option->written);
             gg_branches_leave(&self->branches);
         }
-        gg_branches_enter(&self->branches, option->may_be_ignored ? GG_MAYBE : GG_YES);
+        bool is_in_doubt = option->may_be_ignored || may_be_overridden(self->scan, option);
+        gg_branches_enter(&self->branches, is_in_doubt ? GG_MAYBE : GG_YES);
         apply_option(self, option->kind, option->unquoted);
         gg_branches_close(&self->branches);
     }

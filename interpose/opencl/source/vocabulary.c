@@ -76,7 +76,7 @@ static const struct {
     {GG_UNREPEATABLE, "__DATE__ __TIME__ __TIMESTAMP__ __FILE__ __FILE_NAME__ __BASE_FILE__ "},
     /* The last line has the variables behind PoCL's work-item functions. */
     {GG_SEES_HARDWARE,
-     "gg__* __builtin_* __nvvm_* __spirv_* __ockl_* __clc_* __llvm* __amdil_* __hsail_* __mux_* "
+     "__builtin_* __nvvm_* __spirv_* __ockl_* __clc_* __llvm* __amdil_* __hsail_* __mux_* "
      "__pocl* _cl_get_* _Z1* _Z2* _Z3* _Z4* _Z5* _Z6* _Z7* _Z8* _Z9* "
      "_group_id_* _num_groups_* _global_offset_* _global_id_* _local_id_* _local_size_* "
      "_work_dim "},
@@ -85,9 +85,11 @@ static const struct {
 /* Besides these, a driver may define any name that starts with an underscore, and any without a
  * capital: built-in functions are often macros. */
 static const char predefined[] =
-    "cl_* cles_* CL_* CLK_* FLT_* DBL_* HALF_* FP_* M_* CHAR_* SCHAR_* UCHAR_* SHRT_* USHRT_* "
-    "INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX MAXFLOAT HUGE_VAL* INFINITY NAN NULL "
-    "ATOMIC_FLAG_INIT ATOMIC_VAR_INIT MAX_WORK_DIM POCL_* LLVM_* CLANG_* CLC_* IMG_* INTTYPE ";
+    "cl_* cles_* CL_* CLK_* FLT_* DBL_* HALF_DIG HALF_MANT_DIG HALF_MAX* HALF_MIN* HALF_RADIX "
+    "HALF_EPSILON FP_ILOGB* FP_FAST_* M_E M_E_* M_LOG* M_LN* M_PI* M_1_PI* M_2_* M_SQRT* CHAR_BIT "
+    "CHAR_MAX CHAR_MIN SCHAR_* UCHAR_MAX SHRT_* USHRT_MAX INT_MAX INT_MIN UINT_MAX LONG_MAX "
+    "LONG_MIN ULONG_MAX MAXFLOAT HUGE_VAL* INFINITY NAN NULL ATOMIC_FLAG_INIT ATOMIC_VAR_INIT "
+    "MAX_WORK_DIM POCL_* LLVM_* CLANG_* CLC_* IMG_RO_AQ IMG_WO_AQ IMG_RW_AQ INTTYPE VULKAN ";
 
 /* Programs that share their source with CUDA, HIP, Metal or C++ tell them apart by these. */
 static const char other_languages[] =
@@ -134,6 +136,13 @@ static bool may_be_intrinsic(const char *name)
     return lists("__* _cl_* ", name) && strcmp(name + strlen(name) - 2, "__") != 0;
 }
 
+/* The prelude's own names start with "gpuguard" and the number of the unit. */
+static bool is_the_preludes(const char *name)
+{
+    size_t length = strlen("gpuguard");
+    return strncmp(name, "gpuguard", length) == 0 && name[length] >= '0' && name[length] <= '9';
+}
+
 static bool has_many_spellings(const char *name)
 {
     for (; *name; name++)
@@ -169,7 +178,8 @@ struct gg_word gg_look_up_word(const char *name)
         .renames = lists("alias __alias__ weakref __weakref__ ifunc __ifunc__ ", name),
         .has_many_spellings = has_many_spellings(name),
     };
-    word.is_work_item = word.is_redefined || lists("get_local_id get_local_size gg__* ", name);
+    word.is_in_prelude =
+        word.is_redefined || is_the_preludes(name) || lists("get_local_id get_local_size ", name);
     word.may_be_replaced =
         word.may_be_predefined && word.role == GG_ORDINARY && may_be_replaced(name);
     if (name[0] != '_' || !lists(arithmetic_intrinsics, name)) {
@@ -191,7 +201,7 @@ bool gg_pragma_misleads(const char *text, size_t length)
 
 bool gg_prelude_depends_on(const char *name)
 {
-    return lists("size_t uint ulong int long unsigned return if else ", name);
+    return lists("size_t uint ulong int long unsigned void return if else ", name);
 }
 
 bool gg_is_standard_header(const char *name)

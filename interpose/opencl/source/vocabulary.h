@@ -28,7 +28,7 @@ struct gg_word {
     uint8_t role;
     uint8_t traits;          /* of code that uses it */
     bool is_redefined;       /* the prelude makes it a macro */
-    bool is_work_item;       /* the prelude redefines it or calls it */
+    bool is_in_prelude;      /* the prelude defines it or calls it */
     bool is_predefined;      /* as a macro, by every driver */
     bool may_be_predefined;  /* by some driver */
     bool may_be_replaced;    /* and then by a text that we cannot guess */
