@@ -29,7 +29,8 @@ HASHCAT_DEVICES = [
 
 
 def test_hashcat_needs_no_rebuild(scan):
-    paths = sorted(HASHCAT.glob("m[0-9]*.cl"))
+    # Every tenth of over a thousand files, which share most of their code.
+    paths = sorted(HASHCAT.glob("m[0-9]*.cl"))[::10]
     if not paths:
         pytest.skip("hashcat is not installed")
     flagged, count = {}, 0

@@ -14,7 +14,7 @@ struct nesting {
 };
 
 struct assembly {
-    unsigned is_open, is_qualified, parentheses, has_operands;
+    unsigned is_open, is_qualified, parentheses, has_text, has_operands;
 };
 
 struct position {
@@ -243,8 +243,9 @@ static void read_body_punctuator(struct gg_outline *outline, int code)
 static void close_assembly(struct gg_outline *outline)
 {
     struct assembly *assembly = &outline->at.assembly;
-    /* It may be a label, which renames a function for every kernel. */
-    if (!assembly->has_operands && (!assembly->is_qualified || outline->at.nesting.braces == 0))
+    /* A label renames a function for every kernel. */
+    bool may_be_label = assembly->has_text && !assembly->has_operands && !assembly->is_qualified;
+    if (may_be_label || outline->at.nesting.braces == 0)
         outline->scan->traits |= GG_SEES_HARDWARE;
     *assembly = (struct assembly){0};
 }
@@ -256,6 +257,7 @@ static void read_assembly(struct gg_outline *outline, const struct gg_token *tok
     if (token->kind == GG_STRING && assembly->has_operands) {
         is_harmless = !memchr(token->text, '{', token->length); /* names a register */
     } else if (token->kind == GG_STRING) {
+        assembly->has_text |= token->length > 2;
         is_harmless = gg_assembly_is_arithmetic(token->text + 1, token->length - 2);
     } else if (token->kind == GG_NAME && !assembly->has_operands) {
         assembly->is_qualified = token->symbol->word.role == GG_KEYWORD;

@@ -218,7 +218,7 @@ static const char arithmetic_instructions[] =
     "shl shr shf prmt bfe bfi bfind brev popc clz mov cvt selp slct dp2a dp4a rcp sqrt rsqrt sin "
     "cos "
     "lg2 ex2 tanh vcc v_add* v_sub* v_mul_* v_mad_* v_fma* v_and_* v_or* v_xor* v_xad_* v_not_* "
-    "v_lshl* v_lshr* v_ashr* v_align* v_perm_b32 v_bfe_* v_bfi_* v_min* v_max* v_dot* ";
+    "v_lshl* v_lshr* v_ashr* v_align* v_perm_b32 v_bfe_* v_bfi_* v_min* v_max* v_dot* v_mov_b32 ";
 
 static bool is_word_character(char c)
 {
