@@ -90,6 +90,8 @@ bool gg_readmit(struct gg_launch *launch)
 void gg_keep_whole(struct gg_launch *launch, enum gg_reason reason)
 {
     launch->reason = reason;
+    if (reason == GG_OWN_FAILURE || reason == GG_SELF_TEST_FAILED || reason == GG_REBUILD_FAILED)
+        gg_warn_unprotected(launch);
     announce_whole(launch);
 }
 
@@ -109,7 +111,8 @@ void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
     /* The host's clock counts the wait in the queue too: it can prove a launch short, not long. */
     if (measured && !(outcome->host_clock && outcome->device_ns > launch->device->slice_ns))
         gg_cost_learn(launch, &(struct gg_lesson){.whole_ns = outcome->device_ns});
-    if (measured && outcome->slices == 1 && gg_is_near_watchdog(launch->device, outcome->device_ns))
+    bool may_be_waiting = outcome->host_clock && launch->reason == GG_SHORT;
+    if (measured && !may_be_waiting && outcome->slices == 1 && gg_is_near_watchdog(launch->device, outcome->device_ns))
         gg_warn_whole_near_watchdog(launch, outcome->device_ns);
     gg_report_launch(launch, outcome);
 }

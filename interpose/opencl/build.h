@@ -1,0 +1,31 @@
+/* One build of a program: what went into it, and the shadow programs made from that. */
+#ifndef GG_OPENCL_BUILD_H
+#define GG_OPENCL_BUILD_H
+
+#include "interpose/opencl/device.h"
+#include "interpose/opencl/source/recipe.h"
+#include "interpose/registry.h"
+
+enum { GG_CL_SHADOWS = 8 };
+
+struct gg_cl_build {
+    struct gg_record record;
+    struct gg_recipe *recipe; /* or NULL... */
+    enum gg_reason obstacle;  /* ...for this reason */
+    struct gg_digest digest;  /* of the recipe, or else of the binary */
+
+    pthread_mutex_t shadows_lock; /* held while one is built, by our own threads only */
+    size_t shadows_made;          /* the latest GG_CL_SHADOWS are kept */
+    struct gg_cl_shadow {
+        struct gg_digest key;
+        cl_program program;      /* or NULL... */
+        enum gg_reason obstacle; /* ...for this reason */
+    } shadows[GG_CL_SHADOWS];
+};
+
+/* Takes over the reference to `recipe`. NULL if that is NULL, or memory ran out. */
+struct gg_cl_build *gg_cl_build_of_recipe(struct gg_recipe *recipe);
+struct gg_cl_build *gg_cl_build_without_recipe(const struct gg_digest *digest,
+                                               enum gg_reason obstacle);
+
+#endif

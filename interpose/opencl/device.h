@@ -1,0 +1,43 @@
+#ifndef GG_OPENCL_DEVICE_H
+#define GG_OPENCL_DEVICE_H
+
+#include "interpose/opencl/api.h"
+#include "policy/launch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Ways to run a part of a grid. */
+enum gg_cl_method {
+    GG_CL_SMALL_OFFSET, /* a global offset, on a grid of at most GG_CL_SMALL_GRID a side */
+    GG_CL_OFFSET,
+    GG_CL_MAILBOX, /* a shadow program that reads the slice and the shape from the offsets */
+    GG_CL_CONSTANTS, /* the same, built for one shape */
+    GG_CL_METHODS
+};
+
+/* PoCL tells its optimiser that a launch narrower than this has offsets as small. */
+#define GG_CL_SMALL_GRID UINT64_C(65535)
+/* NVIDIA cuts offsets to 32 bits. */
+#define GG_CL_LARGE_GRID UINT64_C(0x7fffffff)
+
+enum gg_cl_finding { GG_CL_UNTRIED, GG_CL_YES, GG_CL_NO };
+
+/* Lives as long as the process. */
+struct gg_cl_device {
+    struct gg_device common;
+    cl_device_id handle;
+    size_t most_items_along[3];
+    cl_ulong local_memory;
+    uint64_t largest_size; /* that the device's size_t holds */
+    uint64_t compiler; /* stands for its versions and options */
+    pthread_mutex_t self_test_lock;
+    _Atomic enum gg_cl_finding method_works[GG_CL_METHODS];
+    _Atomic enum gg_cl_finding profiles_unasked;
+    struct gg_cl_device *next;
+};
+
+/* NULL if the driver does not know it, or memory ran out. */
+struct gg_cl_device *gg_cl_device_of(cl_device_id handle);
+
+#endif

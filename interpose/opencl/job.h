@@ -1,0 +1,33 @@
+/* A launch that we have taken over. Its place in the program's queue is kept by two empty kernels:
+ * `ready` waits for what the launch would have, and `held` waits for `gate`, a user event that we
+ * set once the slices have run. So enqueue never waits, and the order of commands stands. */
+#ifndef GG_OPENCL_JOB_H
+#define GG_OPENCL_JOB_H
+
+#include "interpose/collector.h"
+#include "interpose/opencl/event.h"
+#include "interpose/opencl/grid.h"
+#include "interpose/opencl/request.h"
+
+struct gg_cl_job {
+    struct gg_pending pending; /* after the gate has opened, until `held` ends */
+    struct gg_launch launch;
+    struct gg_cl_grid grid;
+    unsigned traits;
+    struct gg_cl_queue *queue;
+    struct gg_cl_kernel *kernel;
+    struct gg_cl_arguments arguments; /* as they were at enqueue */
+    bool has_borrowed;
+    cl_kernel twin; /* of the program's kernel, with those arguments */
+    cl_event ready, gate, held;
+    struct gg_cl_stand_in *stand_in;
+    struct gg_cl_job *prev, *next;
+};
+
+/* Takes the launch over, and returns GG_NO_REASON; or says why the caller must run it whole. */
+enum gg_reason gg_cl_job_start(const struct gg_launch *launch, const struct gg_cl_request *request,
+                               struct gg_cl_queue *queue, struct gg_cl_kernel *kernel);
+/* Lets the program's queue go on, and disposes of the job. */
+void gg_cl_job_end(struct gg_cl_job *job, cl_int error);
+
+#endif

@@ -1,0 +1,35 @@
+/* Follows the program's kernels and their arguments. */
+#ifndef GG_OPENCL_KERNEL_H
+#define GG_OPENCL_KERNEL_H
+
+#include "interpose/opencl/arguments.h"
+#include "interpose/opencl/build.h"
+
+struct gg_cl_kernel {
+    struct gg_record record;
+    cl_program program;
+    cl_context context;
+    struct gg_cl_build *build; /* or NULL */
+    uint64_t id;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct gg_cl_arguments arguments;
+    /* The local size last chosen, since finding divisors costs as much as a launch. */
+    struct gg_cl_choice {
+        const struct gg_cl_device *device;
+        uint64_t global[3], local[3];
+    } choice;
+    char name[];
+};
+
+/* A new reference, or NULL. */
+struct gg_cl_kernel *gg_cl_kernel_find(cl_kernel handle);
+/* True once the program has asked for an extension's way to set arguments, which we do not see. */
+bool gg_cl_arguments_may_be_unseen(void);
+
+static inline cl_kernel gg_cl_kernel_handle(const struct gg_cl_kernel *kernel)
+{
+    return (cl_kernel)kernel->record.handle;
+}
+
+#endif

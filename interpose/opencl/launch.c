@@ -1,0 +1,122 @@
+/* The launch hooks: describe, decide, then forward or take over. */
+#include "interpose/guard.h"
+#include "interpose/opencl/hook.h"
+#include "interpose/opencl/job.h"
+#include "interpose/opencl/timer.h"
+#include "interpose/opencl/turnstile.h"
+
+static cl_int forward(const struct gg_cl_request *request, cl_event *event)
+{
+    if (request->is_task)
+        return gg_real.clEnqueueTask(request->queue, request->kernel, request->wait_count,
+                                     request->waits, event);
+    return gg_real.clEnqueueNDRangeKernel(request->queue, request->kernel, request->dims,
+                                          request->offset, request->global, request->local,
+                                          request->wait_count, request->waits, event);
+}
+
+/* Drivers that batch until a flush hold the whole batch against the watchdog. The flush comes
+ * before the launch, since rusticl's clFinish returns early when there is nothing left to flush. */
+static bool end_batch_if_full(struct gg_cl_queue *queue, const struct gg_launch *launch)
+{
+    uint64_t slice_ns = launch->device->slice_ns;
+    uint64_t ns = launch->estimate.known ? launch->estimate.ns : slice_ns / 16;
+    uint64_t batched_ns = atomic_fetch_add(&queue->unflushed_ns, ns);
+    if (!batched_ns || batched_ns + ns <= slice_ns)
+        return false;
+    queue->unflushed_ns = ns;
+    gg_real.clFlush(gg_cl_queue_handle(queue));
+    return true;
+}
+
+static cl_int forward_in_turn(const struct gg_cl_request *request, struct gg_cl_queue *queue,
+                              const struct gg_launch *launch, cl_event *event)
+{
+    bool is_inside = gg_cl_turnstile_enter(queue);
+    bool flushed = end_batch_if_full(queue, launch);
+    cl_int status = forward(request, event);
+    if (flushed && status != CL_SUCCESS && gg_real.clEnqueueMarkerWithWaitList)
+        gg_real.clEnqueueMarkerWithWaitList(request->queue, 0, NULL, NULL);
+    if (is_inside)
+        gg_cl_turnstile_leave(queue);
+    return status;
+}
+
+static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue *queue,
+                        struct gg_launch *launch, bool timed)
+{
+    cl_event ours = NULL, *event = timed && !request->event ? &ours : request->event;
+    cl_int status = forward_in_turn(request, queue, launch, event);
+    if (status != CL_SUCCESS) {
+        struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
+        gg_finish_whole(launch, &outcome);
+    } else if (timed && *event) {
+        if (event != &ours)
+            gg_real.clRetainEvent(*event);
+        gg_cl_time(launch, queue, *event);
+    }
+    return status;
+}
+
+static cl_int guard(const struct gg_cl_request *request, struct gg_cl_queue *queue,
+                    struct gg_cl_kernel *kernel)
+{
+    struct gg_launch launch;
+    gg_cl_describe(&launch, request, queue, kernel);
+    enum gg_action action = gg_admit(&launch);
+    if (action == GG_SPLIT) {
+        enum gg_reason obstacle = gg_cl_job_start(&launch, request, queue, kernel);
+        if (obstacle == GG_NO_REASON)
+            return CL_SUCCESS;
+        gg_keep_whole(&launch, obstacle);
+    }
+    return run_whole(request, queue, &launch, action != GG_FORWARD);
+}
+
+/* A launch on something that is no queue has no device, but its failure belongs in the log. */
+static cl_int forward_without_queue(const struct gg_cl_request *request,
+                                    const struct gg_cl_kernel *kernel)
+{
+    static const struct gg_device no_device = {.api = GG_OPENCL, .index = GG_NO_DEVICE};
+    cl_int status = forward(request, request->event);
+    if (status != CL_SUCCESS) {
+        struct gg_launch launch = {.device = &no_device,
+                                   .kernel = kernel ? kernel->name : GG_CL_UNKNOWN_KERNEL,
+                                   .global = {1, 1, 1},
+                                   .local = {1, 1, 1},
+                                   .reason = GG_MAYBE_INVALID};
+        struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
+        gg_finish_whole(&launch, &outcome);
+    }
+    return status;
+}
+
+static cl_int take_request(const struct gg_cl_request *request)
+{
+    struct gg_cl_queue *queue = gg_cl_queue_adopt(request->queue);
+    struct gg_cl_kernel *kernel = gg_cl_kernel_find(request->kernel);
+    cl_int status = queue ? guard(request, queue, kernel) : forward_without_queue(request, kernel);
+    gg_record_unref(kernel);
+    gg_record_unref(queue);
+    return status;
+}
+
+GG_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dims,
+                                        const size_t *offset, const size_t *global,
+                                        const size_t *local, cl_uint wait_count,
+                                        const cl_event *waits, cl_event *event)
+{
+    GG_CL_ENTER(clEnqueueNDRangeKernel, queue, kernel, dims, offset, global, local, wait_count,
+                waits, event);
+    return take_request(&(struct gg_cl_request){queue, kernel, false, dims, offset, global, local,
+                                          wait_count, waits, event});
+}
+
+GG_EXPORT cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
+                               const cl_event *waits, cl_event *event)
+{
+    GG_CL_ENTER(clEnqueueTask, queue, kernel, wait_count, waits, event);
+    const size_t one = 1;
+    return take_request(
+        &(struct gg_cl_request){queue, kernel, true, 1, NULL, &one, &one, wait_count, waits, event});
+}

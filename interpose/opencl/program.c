@@ -1,0 +1,237 @@
+#include "interpose/opencl/program.h"
+
+#include "interpose/opencl/binaries.h"
+#include "interpose/opencl/hook.h"
+#include "interpose/opencl/unit.h"
+
+#include <stdlib.h>
+
+typedef void(CL_CALLBACK *build_callback)(cl_program, void *);
+
+struct program {
+    struct gg_record record;
+    char *source; /* NULL if it came another way */
+    pthread_mutex_t lock;
+    struct gg_cl_build *build;
+    atomic_uint builds;
+};
+
+static struct gg_registry programs;
+
+static void destroy(struct gg_record *record)
+{
+    struct program *program = (struct program *)record;
+    gg_record_unref(program->build);
+    pthread_mutex_destroy(&program->lock);
+    free(program->source);
+    free(program);
+}
+
+/* Takes over `source` and `build`. */
+static void note(cl_program handle, char *source, struct gg_cl_build *build)
+{
+    struct program *program = malloc(sizeof *program);
+    if (!program) {
+        free(source);
+        gg_record_unref(build);
+        return;
+    }
+    *program =
+        (struct program){.source = source, .lock = PTHREAD_MUTEX_INITIALIZER, .build = build};
+    gg_record_init(&program->record, handle, destroy);
+    gg_registry_add(&programs, &program->record);
+    gg_record_unref(program);
+}
+
+static struct gg_cl_build *swap_build(struct program *program, struct gg_cl_build *build)
+{
+    pthread_mutex_lock(&program->lock);
+    struct gg_cl_build *previous = program->build;
+    program->build = build;
+    pthread_mutex_unlock(&program->lock);
+    return previous;
+}
+
+struct gg_cl_build *gg_cl_program_build(cl_program handle)
+{
+    struct program *program = gg_registry_find(&programs, handle);
+    if (!program)
+        return NULL;
+    pthread_mutex_lock(&program->lock);
+    struct gg_cl_build *build = program->build ? gg_record_ref(program->build) : NULL;
+    pthread_mutex_unlock(&program->lock);
+    gg_record_unref(program);
+    return build;
+}
+
+GG_CL_FOLLOW_HOLDS(Program, cl_program, &programs)
+
+GG_EXPORT cl_program clCreateProgramWithSource(cl_context context, cl_uint count,
+                                               const char **strings, const size_t *lengths,
+                                               cl_int *status)
+{
+    GG_CL_ENTER_MAKER(clCreateProgramWithSource, status, context, count, strings, lengths);
+    cl_program handle = gg_real.clCreateProgramWithSource(context, count, strings, lengths, status);
+    if (handle)
+        note(handle, gg_cl_join_source(count, strings, lengths), NULL);
+    return handle;
+}
+
+GG_EXPORT cl_program clCreateProgramWithBinary(cl_context context, cl_uint count,
+                                               const cl_device_id *devices, const size_t *sizes,
+                                               const unsigned char **binaries, cl_int *statuses,
+                                               cl_int *status)
+{
+    GG_CL_ENTER_MAKER(clCreateProgramWithBinary, status, context, count, devices, sizes, binaries,
+                      statuses);
+    cl_program handle = gg_real.clCreateProgramWithBinary(context, count, devices, sizes, binaries,
+                                                          statuses, status);
+    /* Only contexts of one device are split, so the first binary is the only one. */
+    if (handle && count)
+        note(handle, NULL, gg_cl_build_of_binary(binaries[0], sizes[0]));
+    return handle;
+}
+
+/* A build is put in place before the driver is called, whose callback may already make kernels. */
+struct attempt {
+    struct program *program; /* NULL if there is no source to build */
+    struct gg_cl_build *previous;
+};
+
+static struct attempt begin_attempt(cl_program handle, struct gg_unit unit, bool compile_only)
+{
+    struct program *program = gg_registry_find(&programs, handle);
+    if (!program || !program->source) {
+        gg_record_unref(program);
+        return (struct attempt){0};
+    }
+    unit.source = program->source;
+    program->builds++;
+    struct gg_cl_build *build = gg_cl_build_of_recipe(gg_cl_recipe_of_unit(unit, compile_only));
+    return (struct attempt){program, swap_build(program, build)};
+}
+
+static cl_int end_attempt(struct attempt attempt, cl_int status)
+{
+    if (attempt.program && status != CL_SUCCESS)
+        attempt.previous = swap_build(attempt.program, attempt.previous);
+    gg_record_unref(attempt.previous);
+    gg_record_unref(attempt.program);
+    return status;
+}
+
+GG_EXPORT cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id *devices,
+                                const char *options, build_callback callback, void *data)
+{
+    GG_CL_ENTER(clBuildProgram, handle, count, devices, options, callback, data);
+    struct attempt attempt = begin_attempt(handle, (struct gg_unit){.options = options}, false);
+    return end_attempt(attempt,
+                       gg_real.clBuildProgram(handle, count, devices, options, callback, data));
+}
+
+/* With a header whose text we lack, the program is left with no build of ours. */
+static struct attempt begin_compiling(cl_program handle, const char *options, cl_uint count,
+                                      const cl_program *handles, const char **names)
+{
+    struct program **holders = calloc((size_t)count + 1, sizeof *holders);
+    struct gg_header *headers = calloc((size_t)count + 1, sizeof *headers);
+    cl_uint known = 0;
+    while (holders && headers && handles && names && known < count && names[known] &&
+           (holders[known] = gg_registry_find(&programs, handles[known])) &&
+           holders[known]->source) {
+        headers[known] = (struct gg_header){names[known], holders[known]->source};
+        known++;
+    }
+    struct gg_unit unit = {.options = options, .headers = headers, .header_count = known};
+    struct attempt attempt = begin_attempt(handle, unit, true);
+    if (attempt.program && known < count)
+        gg_record_unref(swap_build(attempt.program, NULL));
+    for (cl_uint i = 0; holders && i < count; i++)
+        gg_record_unref(holders[i]);
+    free(holders);
+    free(headers);
+    return attempt;
+}
+
+GG_EXPORT cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_device_id *devices,
+                                  const char *options, cl_uint header_count,
+                                  const cl_program *headers, const char **names,
+                                  build_callback callback, void *data)
+{
+    GG_CL_ENTER(clCompileProgram, handle, count, devices, options, header_count, headers, names,
+                callback, data);
+    struct attempt attempt = begin_compiling(handle, options, header_count, headers, names);
+    return end_attempt(attempt, gg_real.clCompileProgram(handle, count, devices, options,
+                                                         header_count, headers, names, callback,
+                                                         data));
+}
+
+static struct gg_recipe *recipe_of(cl_program handle)
+{
+    struct gg_cl_build *build = gg_cl_program_build(handle);
+    struct gg_recipe *recipe = build && build->recipe ? gg_recipe_retain(build->recipe) : NULL;
+    gg_record_unref(build);
+    return recipe;
+}
+
+static struct gg_recipe *link_recipes(cl_uint count, const cl_program *inputs, const char *options)
+{
+    struct gg_recipe **parts = calloc((size_t)count + 1, sizeof *parts);
+    cl_uint known = 0;
+    while (parts && known < count && (parts[known] = recipe_of(inputs[known])))
+        known++;
+    struct gg_recipe *linked = parts && known == count ? gg_recipe_link(parts, count, options) : NULL;
+    while (known)
+        gg_recipe_release(parts[--known]);
+    free(parts);
+    return linked;
+}
+
+GG_EXPORT cl_program clLinkProgram(cl_context context, cl_uint count, const cl_device_id *devices,
+                                   const char *options, cl_uint input_count,
+                                   const cl_program *inputs, build_callback callback, void *data,
+                                   cl_int *status)
+{
+    GG_CL_ENTER_MAKER(clLinkProgram, status, context, count, devices, options, input_count, inputs,
+                      callback, data);
+    /* The callback may release the inputs. */
+    struct gg_recipe *recipe = inputs ? link_recipes(input_count, inputs, options) : NULL;
+    cl_program handle = gg_real.clLinkProgram(context, count, devices, options, input_count, inputs,
+                                              callback, data, status);
+    if (handle)
+        note(handle, NULL, gg_cl_build_of_recipe(recipe));
+    else
+        gg_recipe_release(recipe);
+    return handle;
+}
+
+static void remember_binaries(cl_program handle, unsigned char *const *binaries, size_t devices)
+{
+    struct program *program = gg_registry_find(&programs, handle);
+    /* After several builds, each device's binary may come from another. */
+    bool unmistakable = program && (program->builds <= 1 || devices == 1);
+    struct gg_recipe *recipe = unmistakable ? recipe_of(handle) : NULL;
+    size_t *sizes = recipe ? calloc(devices, sizeof *sizes) : NULL;
+    if (sizes && gg_real.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, devices * sizeof *sizes,
+                                          sizes, NULL) == CL_SUCCESS) {
+        for (size_t i = 0; i < devices; i++)
+            if (sizes[i] && binaries[i])
+                gg_cl_remember_binary(binaries[i], sizes[i], recipe);
+    }
+    free(sizes);
+    gg_recipe_release(recipe);
+    gg_record_unref(program);
+}
+
+GG_EXPORT cl_int clGetProgramInfo(cl_program handle, cl_program_info what, size_t size, void *value,
+                                  size_t *size_needed)
+{
+    GG_CL_ENTER(clGetProgramInfo, handle, what, size, value, size_needed);
+    cl_int status = gg_real.clGetProgramInfo(handle, what, size, value, size_needed);
+    cl_uint devices = 0;
+    if (status == CL_SUCCESS && what == CL_PROGRAM_BINARIES && value)
+        gg_real.clGetProgramInfo(handle, CL_PROGRAM_NUM_DEVICES, sizeof devices, &devices, NULL);
+    if (devices && size / sizeof(void *) >= devices)
+        remember_binaries(handle, value, devices);
+    return status;
+}

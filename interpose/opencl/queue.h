@@ -1,0 +1,46 @@
+/* The program's command queues. Each gets profiling, which the program is not shown. */
+#ifndef GG_OPENCL_QUEUE_H
+#define GG_OPENCL_QUEUE_H
+
+#include "interpose/opencl/device.h"
+#include "interpose/registry.h"
+
+enum { GG_CL_MOST_PROPERTIES = 32 };
+
+struct gg_cl_queue {
+    struct gg_record record;
+    cl_context context;
+    struct gg_cl_device *device;
+    uint64_t number;
+    bool in_order, spans_devices, profiling_is_hidden;
+    size_t property_count; /* as the program gave them, with the terminator */
+    cl_queue_properties properties[GG_CL_MOST_PROPERTIES];
+
+    /* A split launch takes two places in the queue, and nothing may come between them. It holds
+     * this exclusively, and every other command shared. */
+    pthread_rwlock_t turnstile;
+    _Atomic(const void *) first_user; /* a thread */
+    atomic_bool is_shared;
+
+    atomic_uint_least64_t unflushed_ns;
+    atomic_int failure; /* of a slice; the program has not heard of it yet */
+
+    struct gg_cl_workshop *workshop; /* once a launch has been split */
+    atomic_uint unfinished_jobs;
+
+    pthread_mutex_t lock; /* for the rest */
+    struct gg_cl_job *waiting_jobs;
+    unsigned workers;
+};
+
+/* A new reference, or NULL. */
+struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle);
+/* The same, but also takes in a queue that was made in a way that we did not see. */
+struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle);
+
+static inline cl_command_queue gg_cl_queue_handle(const struct gg_cl_queue *queue)
+{
+    return (cl_command_queue)queue->record.handle;
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* Builds a recipe again, with a prelude before each unit. */
+#ifndef GG_OPENCL_REBUILD_H
+#define GG_OPENCL_REBUILD_H
+
+#include "interpose/opencl/grid.h"
+#include "interpose/opencl/source/recipe.h"
+
+/* NULL if it does not build; the compiler's words then go to stderr at the debug level. */
+cl_program gg_cl_rebuild(cl_context context, cl_device_id device, const struct gg_recipe *recipe,
+                         const struct gg_cl_grid *grid, struct gg_cl_route route);
+
+#endif

@@ -1,0 +1,138 @@
+#include "interpose/opencl/request.h"
+
+#include "interpose/real.h"
+#include "policy/numbers.h"
+
+#include <string.h>
+
+/* Sizes for groups that we choose. A processor runs a group on one core, so its are smaller. */
+enum { GPU_GROUP = 256, GPU_SMALLEST_GROUP = 32, CPU_GROUP = 64, CPU_SMALLEST_GROUP = 1 };
+
+#define ASK(kernel, device, what, answer)                                                          \
+    (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what,         \
+                                      sizeof(answer), &(answer), NULL) == CL_SUCCESS)
+
+static uint64_t largest_divisor(uint64_t number, uint64_t limit)
+{
+    uint64_t divisor = gg_max(gg_min(number, limit), 1);
+    while (number % divisor)
+        divisor--;
+    return divisor;
+}
+
+static uint64_t wanted_group(const struct gg_cl_device *device, const uint64_t global[3])
+{
+    bool is_cpu = device->common.facts.is_cpu;
+    uint64_t items = gg_saturating_product(gg_saturating_product(global[0], global[1]), global[2]);
+    uint64_t size = is_cpu ? CPU_GROUP : GPU_GROUP;
+    while (size > (is_cpu ? CPU_SMALLEST_GROUP : GPU_SMALLEST_GROUP) &&
+           items / size < 2 * (uint64_t)device->common.units)
+        size /= 2;
+    return size;
+}
+
+/* Slices must all have one local size, so where the program gives none we choose it. */
+static struct gg_cl_choice choose_local(const struct gg_cl_kernel *kernel,
+                                        const struct gg_cl_device *device, const uint64_t global[3])
+{
+    struct gg_cl_choice choice = {.device = device};
+    size_t allowed;
+    uint64_t room = ASK(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, allowed)
+                        ? gg_min(allowed, wanted_group(device, global))
+                        : 1;
+    for (unsigned dim = 0; dim < 3; dim++) {
+        choice.global[dim] = global[dim];
+        choice.local[dim] = largest_divisor(global[dim], gg_min(room, device->most_items_along[dim]));
+        room /= choice.local[dim];
+    }
+    return choice;
+}
+
+/* False if the sizes make no grid. */
+static bool read_sizes(struct gg_launch *launch, const struct gg_cl_request *request)
+{
+    bool sound = request->global && request->dims >= 1 && request->dims <= 3;
+    launch->dims = sound ? request->dims : 0;
+    launch->local_is_null = !request->local;
+    for (unsigned dim = 0; dim < 3; dim++) {
+        uint64_t local = dim < launch->dims && request->local ? request->local[dim] : 1;
+        launch->global[dim] = dim < launch->dims ? request->global[dim] : 1;
+        launch->local[dim] = gg_max(local, 1);
+        sound &= launch->global[dim] && local;
+    }
+    return sound;
+}
+
+static void read_kernel(struct gg_launch *launch, struct gg_cl_kernel *kernel,
+                        const struct gg_cl_device *device, bool needs_local)
+{
+    launch->kernel = kernel->name;
+    launch->kernel_id = kernel->id;
+    launch->id_is_stable = kernel->build != NULL;
+    pthread_mutex_lock(&kernel->lock);
+    gg_cl_arguments_measure(&kernel->arguments, &launch->arguments);
+    if (needs_local) {
+        if (kernel->choice.device != device ||
+            memcmp(kernel->choice.global, launch->global, sizeof launch->global) != 0)
+            kernel->choice = choose_local(kernel, device, launch->global);
+        memcpy(launch->local, kernel->choice.local, sizeof launch->local);
+    }
+    pthread_mutex_unlock(&kernel->lock);
+}
+
+static enum gg_reason plain_obstacle(const struct gg_launch *launch,
+                                     const struct gg_cl_queue *queue,
+                                     const struct gg_cl_kernel *kernel)
+{
+    if (gg_launch_groups(launch) == 1)
+        return GG_ONE_GROUP;
+    for (unsigned dim = 0; dim < 3; dim++)
+        if (launch->global[dim] % launch->local[dim])
+            return GG_UNEVEN_GROUPS;
+    if (queue->spans_devices)
+        return GG_SEVERAL_DEVICES;
+    if (!kernel->build)
+        return GG_INTERMEDIATE;
+    return gg_cl_arguments_may_be_unseen() ? GG_UNSEEN_ARGUMENTS : kernel->build->obstacle;
+}
+
+void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
+                    const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
+{
+    *launch = (struct gg_launch){
+        .device = &queue->device->common, .kernel = GG_CL_UNKNOWN_KERNEL, .queue = queue->number};
+    bool sound = read_sizes(launch, request);
+    if (kernel)
+        read_kernel(launch, kernel, queue->device, sound && launch->local_is_null);
+    launch->barred = sound && kernel ? plain_obstacle(launch, queue, kernel) : GG_MAYBE_INVALID;
+}
+
+static bool dimension_is_valid(const struct gg_launch *launch, const struct gg_cl_request *request,
+                               const struct gg_cl_device *device, unsigned dim)
+{
+    uint64_t offset = request->offset && dim < launch->dims ? request->offset[dim] : 0;
+    return launch->local[dim] <= device->most_items_along[dim] &&
+           launch->global[dim] <= device->largest_size &&
+           offset <= device->largest_size - launch->global[dim];
+}
+
+bool gg_cl_is_surely_valid(const struct gg_launch *launch, const struct gg_cl_request *request,
+                           const struct gg_cl_queue *queue, const struct gg_cl_kernel *kernel)
+{
+    const struct gg_cl_device *device = queue->device;
+    size_t most_items, required[3];
+    cl_ulong local_memory;
+    if (kernel->context != queue->context ||
+        !ASK(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, most_items) ||
+        !ASK(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required) ||
+        !ASK(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, local_memory))
+        return false;
+    for (unsigned dim = 0; dim < 3; dim++) {
+        /* Drivers disagree on a required size that the launch leaves to them. */
+        bool as_required = !required[0] || (request->local && required[dim] == launch->local[dim]);
+        if (!as_required || !dimension_is_valid(launch, request, device, dim))
+            return false;
+    }
+    /* NVIDIA understates the largest group, but it may well refuse a larger one. */
+    return gg_group_items(launch) <= most_items && local_memory <= device->local_memory;
+}

@@ -1,0 +1,28 @@
+/* A launch as the program asked for it: described for policy, and checked before we take it over. */
+#ifndef GG_OPENCL_REQUEST_H
+#define GG_OPENCL_REQUEST_H
+
+#include "interpose/opencl/kernel.h"
+#include "interpose/opencl/queue.h"
+
+#define GG_CL_UNKNOWN_KERNEL "(unknown)"
+
+struct gg_cl_request {
+    cl_command_queue queue;
+    cl_kernel kernel;
+    bool is_task;
+    cl_uint dims;
+    const size_t *offset, *global, *local;
+    cl_uint wait_count;
+    const cl_event *waits;
+    cl_event *event;
+};
+
+/* `kernel` is NULL if the handle is not one that we know. */
+void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
+                    const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel);
+/* The driver does not see a split launch at enqueue, so it could not refuse it. */
+bool gg_cl_is_surely_valid(const struct gg_launch *launch, const struct gg_cl_request *request,
+                           const struct gg_cl_queue *queue, const struct gg_cl_kernel *kernel);
+
+#endif

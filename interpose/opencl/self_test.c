@@ -1,0 +1,151 @@
+#include "interpose/opencl/self_test.h"
+
+#include "interpose/opencl/shadow.h"
+#include "interpose/real.h"
+#include "report/message.h"
+
+/* The probe runs the last two groups of a large grid. Each of its items answers these. */
+enum answer { ID, ID_HIGH, LOCAL_ID, GROUP, GROUPS, SIZE, OFFSET, WORK_DIM, ANSWERS };
+enum { WINDOW_X = 4, WINDOW_Y = 2 };
+typedef cl_uint window[WINDOW_Y][WINDOW_X][3][ANSWERS];
+
+/* ID_HIGH tempts an optimiser that believes ids to be small. */
+const char gg_cl_own_source[] =
+    "__kernel void gpuguard_empty(void) {}\n"
+    "#define ANSWER(d) \\\n"
+    "  out[8 * d] += (uint)get_global_id(d); \\\n"
+    "  out[8 * d + 1] += (uint)(get_global_id(d) >> 18); \\\n"
+    "  out[8 * d + 2] += (uint)get_local_id(d); \\\n"
+    "  out[8 * d + 3] += (uint)get_group_id(d); \\\n"
+    "  out[8 * d + 4] += (uint)get_num_groups(d); \\\n"
+    "  out[8 * d + 5] += (uint)get_global_size(d); \\\n"
+    "  out[8 * d + 6] += (uint)get_global_offset(d); \\\n"
+    "  out[8 * d + 7] += get_work_dim();\n"
+    "__kernel void gpuguard_probe(__global uint *out, uint x0, uint y0) {\n"
+    "  size_t x = get_global_id(0) - x0, y = get_global_id(1) - y0;\n"
+    "  if (x >= 4 || y >= 2) return;\n"
+    "  out += (y * 4 + x) * 24;\n"
+    "  ANSWER(0) ANSWER(1) ANSWER(2)\n"
+    "}\n";
+
+static const char *const method_names[GG_CL_METHODS] = {"small offset", "large offset", "mailbox",
+                                                        "constants"};
+
+/* Each is about the largest that its method is trusted with. */
+static struct gg_cl_grid grid_for(struct gg_cl_route route)
+{
+    switch (route.method) {
+    case GG_CL_SMALL_OFFSET:
+        return (struct gg_cl_grid){3, {1, 1, 0}, {2, 2, 1}, {32767, 32767, 65535}};
+    case GG_CL_OFFSET:
+        return (struct gg_cl_grid){3, {1, 1, 0}, {2, 2, 1}, {0x3fffffff, 5 << 20, 0x7fffffff}};
+    case GG_CL_MAILBOX:
+        if (route.offset_bits == GG_CL_WIDE_BITS)
+            return (struct gg_cl_grid){3, {0}, {2, 2, 1}, {500, 250, 240}};
+        return (struct gg_cl_grid){3, {0}, {2, 2, 1}, {60, 30, 28}};
+    default:
+        return (struct gg_cl_grid){3, {700001, 5, 9}, {2, 2, 1}, {50000, 30000, 20000}};
+    }
+}
+
+static bool item_is_right(const struct gg_cl_grid *grid, bool shadowed, const uint64_t position[3],
+                          cl_uint answers[3][ANSWERS])
+{
+    for (unsigned dim = 0; dim < 3; dim++) {
+        uint64_t id = grid->offset[dim] + position[dim], local = grid->local[dim];
+        const uint64_t right[ANSWERS] = {[ID] = id,
+                                         [ID_HIGH] = id >> 18,
+                                         [LOCAL_ID] = position[dim] % local,
+                                         [GROUP] = position[dim] / local,
+                                         [GROUPS] = grid->groups[dim],
+                                         [SIZE] = grid->groups[dim] * local,
+                                         [OFFSET] = grid->offset[dim],
+                                         [WORK_DIM] = grid->dims};
+        for (unsigned i = 0; i < (shadowed ? ANSWERS : GROUP); i++)
+            if (answers[dim][i] != (cl_uint)right[i])
+                return false;
+    }
+    return true;
+}
+
+static bool run_probe(struct gg_cl_workshop *workshop, cl_kernel probe,
+                      const struct gg_cl_ndrange *range, const cl_uint origin[2], window answers)
+{
+    cl_command_queue queue = gg_cl_workshop_lend_queue(workshop);
+    if (!queue)
+        return false;
+    cl_mem buffer = gg_real.clCreateBuffer(workshop->context, CL_MEM_COPY_HOST_PTR, sizeof(window),
+                                           answers, NULL);
+    bool ran = buffer && !gg_real.clSetKernelArg(probe, 0, sizeof buffer, &buffer) &&
+               !gg_real.clSetKernelArg(probe, 1, sizeof *origin, &origin[0]) &&
+               !gg_real.clSetKernelArg(probe, 2, sizeof *origin, &origin[1]) &&
+               !gg_real.clEnqueueNDRangeKernel(queue, probe, range->dims, range->offset,
+                                               range->global, range->local, 0, NULL, NULL) &&
+               !gg_real.clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof(window), answers, 0,
+                                            NULL, NULL);
+    if (buffer)
+        gg_real.clReleaseMemObject(buffer);
+    gg_cl_workshop_take_back(workshop, queue);
+    return ran;
+}
+
+static bool probe_is_right(struct gg_cl_workshop *workshop, cl_kernel probe,
+                           const struct gg_cl_grid *grid, struct gg_cl_route route)
+{
+    const uint64_t corner[3] = {grid->groups[0] - 2, grid->groups[1] - 1, grid->groups[2] - 1};
+    const uint64_t first[2] = {corner[0] * grid->local[0], corner[1] * grid->local[1]};
+    const cl_uint origin[2] = {(cl_uint)(grid->offset[0] + first[0]),
+                               (cl_uint)(grid->offset[1] + first[1])};
+    struct gg_cl_ndrange range = gg_cl_place(grid, route, corner, (uint64_t[]){2, 1, 1});
+    window answers = {0};
+    bool right = run_probe(workshop, probe, &range, origin, answers);
+    for (unsigned y = 0; y < WINDOW_Y; y++)
+        for (unsigned x = 0; x < WINDOW_X; x++)
+            right &= item_is_right(grid, gg_cl_uses_shadow(route.method),
+                                   (uint64_t[]){first[0] + x, first[1] + y, corner[2]},
+                                   answers[y][x]);
+    return right;
+}
+
+static cl_kernel make_probe(struct gg_cl_workshop *workshop, const struct gg_cl_grid *grid,
+                            struct gg_cl_route route)
+{
+    if (!gg_cl_uses_shadow(route.method))
+        return gg_real.clCreateKernel(workshop->program, "gpuguard_probe", NULL);
+    struct gg_cl_build *build = gg_cl_build_of_recipe(
+        gg_recipe_from_source(&(struct gg_unit){.source = gg_cl_own_source}, false));
+    enum gg_reason obstacle;
+    cl_program shadow =
+        build ? gg_cl_shadow_of(build, workshop->context, workshop->device, grid, route, &obstacle)
+              : NULL;
+    gg_record_unref(build);
+    if (!shadow)
+        return NULL;
+    cl_kernel probe = gg_real.clCreateKernel(shadow, "gpuguard_probe", NULL);
+    gg_real.clReleaseProgram(shadow);
+    return probe;
+}
+
+static bool try_route(struct gg_cl_workshop *workshop, struct gg_cl_route route)
+{
+    struct gg_cl_grid grid = grid_for(route);
+    cl_kernel probe = make_probe(workshop, &grid, route);
+    bool works = probe && probe_is_right(workshop, probe, &grid, route);
+    if (probe)
+        gg_real.clReleaseKernel(probe);
+    gg_say(GG_INFO, "%s %s the test of slicing by %s", workshop->device->common.name,
+           works ? "passed" : "failed", method_names[route.method]);
+    return works;
+}
+
+bool gg_cl_route_works(struct gg_cl_workshop *workshop, struct gg_cl_route route)
+{
+    struct gg_cl_device *device = workshop->device;
+    if (device->method_works[route.method] == GG_CL_UNTRIED) {
+        pthread_mutex_lock(&device->self_test_lock);
+        if (device->method_works[route.method] == GG_CL_UNTRIED)
+            device->method_works[route.method] = try_route(workshop, route) ? GG_CL_YES : GG_CL_NO;
+        pthread_mutex_unlock(&device->self_test_lock);
+    }
+    return device->method_works[route.method] == GG_CL_YES;
+}

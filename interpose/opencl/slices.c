@@ -1,0 +1,164 @@
+#include "interpose/opencl/slices.h"
+
+#include "host/clock.h"
+#include "interpose/guard.h"
+#include "interpose/opencl/route.h"
+#include "interpose/opencl/timer.h"
+#include "interpose/opencl/workshop.h"
+#include "interpose/process.h"
+#include "interpose/real.h"
+#include "policy/numbers.h"
+
+/* OpenCL does not say how many groups are resident. These fit most GPUs. */
+enum { RESIDENT_ITEMS = 2048, MOST_RESIDENT_GROUPS = 32 };
+/* At exit, a driver may still be compiling the submission in flight. */
+#define EXIT_GRACE_NS GG_SECOND
+
+struct run {
+    struct gg_cl_job *job;
+    cl_kernel kernel;
+    struct gg_cl_route route;
+    struct lane {
+        cl_command_queue queue;
+        cl_event event;
+    } lanes[GG_LANES];
+};
+
+static uint64_t wave_of(const struct gg_launch *launch)
+{
+    uint64_t resident = gg_min(RESIDENT_ITEMS / gg_group_items(launch), MOST_RESIDENT_GROUPS);
+    return launch->device->units * (launch->device->facts.is_cpu ? 1 : gg_max(resident, 1));
+}
+
+static cl_int enqueue(struct run *run, unsigned index, cl_kernel kernel,
+                      const struct gg_cl_ndrange *range, const size_t *local)
+{
+    struct lane *lane = &run->lanes[index];
+    if (!lane->queue)
+        lane->queue = gg_cl_workshop_lend_queue(run->job->queue->workshop);
+    /* With no queue to spare, a slice can still run, after the others. */
+    cl_command_queue queue = lane->queue ? lane->queue : run->lanes[0].queue;
+    cl_int error = gg_real.clEnqueueNDRangeKernel(queue, kernel, range->dims, range->offset,
+                                                  range->global, local, 0, NULL, &lane->event);
+    /* Drivers that batch would time several slices as one. */
+    if (!error && gg_real.clFlush(queue) != CL_SUCCESS)
+        gg_real.clFinish(queue);
+    return error;
+}
+
+static int submit_slice(void *self, unsigned lane, struct gg_range groups)
+{
+    struct run *run = self;
+    uint64_t corner[3], extent[3];
+    gg_range_box(run->job->grid.groups, groups, corner, extent);
+    struct gg_cl_ndrange range = gg_cl_place(&run->job->grid, run->route, corner, extent);
+    return enqueue(run, lane, run->kernel, &range, range.local);
+}
+
+/* Returns the event's own length, and stretches the program's event over it. */
+static uint64_t note_span(struct gg_cl_stand_in *stand_in, cl_event event)
+{
+    struct gg_cl_span span;
+    if (!gg_cl_event_span(event, &span))
+        return GG_UNMEASURED;
+    stand_in->start = stand_in->start ? gg_min(stand_in->start, span.start) : span.start;
+    stand_in->end = gg_max(stand_in->end, span.end);
+    return span.end - span.start;
+}
+
+static struct gg_slice_state poll_slice(void *self, unsigned lane)
+{
+    struct run *run = self;
+    cl_event event = run->lanes[lane].event;
+    cl_int status = gg_cl_event_status(event);
+    if (status > CL_COMPLETE)
+        return (struct gg_slice_state){.finished = false};
+    struct gg_slice_state state = {true, status, note_span(run->job->stand_in, event)};
+    gg_real.clReleaseEvent(event);
+    return state;
+}
+
+static void pace_to_the_end(struct gg_split *split)
+{
+    struct gg_pace *pace = &split->pace;
+    for (;;) {
+        pace->held = gg_is_exiting();
+        if (pace->held &&
+            (!gg_pace_in_flight(pace) || gg_now_ns() - pace->progress_ns > EXIT_GRACE_NS))
+            gg_safe_point();
+        if (gg_split_step(split))
+            return;
+        gg_split_pause(split);
+    }
+}
+
+/* False, with the reason, if no slice was submitted. */
+static bool run_slices(struct run *run, cl_int *error, enum gg_reason *obstacle)
+{
+    struct gg_launch *launch = &run->job->launch;
+    run->kernel = gg_cl_choose_route(run->job, &run->route, obstacle);
+    if (!run->kernel)
+        return false;
+    struct gg_split split;
+    gg_split_start(&split, launch, (struct gg_cutting){.wave = wave_of(launch), .boxes_only = true},
+                   (struct gg_slicer){submit_slice, poll_slice, run});
+    pace_to_the_end(&split);
+    gg_real.clReleaseKernel(run->kernel);
+    /* A shadow may need more registers than its original, and not fit. */
+    *obstacle = GG_OWN_FAILURE;
+    if (!split.pace.submitted)
+        return false;
+    *error = split.pace.outcome.error;
+    gg_split_finish(&split);
+    return true;
+}
+
+static cl_int await_end(cl_event event)
+{
+    cl_int status;
+    for (uint64_t since_ns = gg_now_ns(); (status = gg_cl_event_status(event)) > CL_COMPLETE;) {
+        if (gg_now_ns() - since_ns > EXIT_GRACE_NS)
+            gg_safe_point();
+        gg_pause_between_polls(gg_now_ns() - since_ns);
+    }
+    return status;
+}
+
+static cl_int run_whole(struct run *run)
+{
+    struct gg_cl_job *job = run->job;
+    struct gg_cl_ndrange range = gg_cl_place(&job->grid, (struct gg_cl_route){.method = GG_CL_OFFSET},
+                                             (uint64_t[3]){0}, job->grid.groups);
+    uint64_t submitted_ns = gg_wall_ns();
+    cl_int error = enqueue(run, 0, job->twin, &range, job->launch.local_is_null ? NULL : range.local);
+    struct gg_outcome outcome = gg_whole_outcome(error, 0, GG_UNMEASURED);
+    if (!error) {
+        cl_event event = run->lanes[0].event;
+        outcome = gg_cl_outcome_of(event, await_end(event), submitted_ns);
+        note_span(job->stand_in, event);
+        gg_real.clReleaseEvent(event);
+    }
+    gg_finish_whole(&job->launch, &outcome);
+    return outcome.error;
+}
+
+cl_int gg_cl_run(struct gg_cl_job *job, cl_command_queue private_queue)
+{
+    struct run run = {.job = job, .lanes = {{.queue = private_queue}}};
+    cl_int error = CL_SUCCESS;
+    enum gg_reason obstacle = GG_NO_REASON;
+    if (!gg_readmit(&job->launch) || !run_slices(&run, &error, &obstacle)) {
+        if (obstacle != GG_NO_REASON)
+            gg_keep_whole(&job->launch, obstacle);
+        error = run_whole(&run);
+    }
+    for (unsigned lane = 0; lane < GG_LANES; lane++) {
+        cl_command_queue queue = run.lanes[lane].queue;
+        if (!queue)
+            continue;
+        gg_real.clFinish(queue); /* some drivers print a kernel's output only now */
+        if (lane)
+            gg_cl_workshop_take_back(job->queue->workshop, queue);
+    }
+    return error;
+}
