@@ -1,0 +1,101 @@
+"""Chooses one OpenCL driver for a test, and runs the cases of programs/."""
+
+import ctypes
+import functools
+from pathlib import Path
+
+import pytest
+from harness import BUILD
+
+PROGRAMS = BUILD / "tests/opencl"
+LONG_SINE = BUILD / "examples/long_sine"
+SKIPPED = 77
+DRIVERS = ["pocl", "rusticl", pytest.param("nvidia", marks=pytest.mark.gpu)]
+
+
+@functools.cache
+def library_of(driver):
+    if driver == "nvidia":
+        try:
+            ctypes.CDLL("libnvidia-opencl.so.1")
+        except OSError:
+            return None
+        return "libnvidia-opencl.so.1"
+    listed = sorted(Path("/etc/OpenCL/vendors").glob(f"*{driver}*.icd"))
+    return listed[0].read_text().strip() if listed else None
+
+
+def use_driver(run, driver):
+    if not library_of(driver):
+        pytest.skip(f"the {driver} OpenCL driver is not installed")
+    vendors = run.folder / "vendors"
+    vendors.mkdir()
+    (vendors / "only.icd").write_text(library_of(driver) + "\n")
+    run.env.pop("OCL_ICD_FILENAMES", None)
+    run.env |= {
+        "OCL_ICD_VENDORS": f"{vendors}/",
+        "RUSTICL_ENABLE": "llvmpipe",
+        "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
+        "XDG_CACHE_HOME": str(run.folder / "home-cache"),
+    }
+
+
+def layer(name, **variables):
+    named = {key.upper(): str(value) for key, value in variables.items()}
+    return {"OPENCL_LAYERS": str(PROGRAMS / f"{name}_layer.so")} | named
+
+
+def field(result, name):
+    (value,) = [line.split()[1] for line in result.out.splitlines() if line.startswith(f"{name}:")]
+    return value
+
+
+def assert_split(result, launches=None):
+    """Every launch ran as slices that cover its groups once, in order."""
+    assert result.launches(), "no launch was logged"
+    assert launches in (None, len(result.launches()))
+    for launch in result.launches():
+        assert_covered(result, launch)
+
+
+def slices_of(result, launch):
+    own = [s for s in result.of_type("slice") if s["launch"] == launch["launch"]]
+    return sorted(own, key=lambda record: record["index"])
+
+
+def groups_of(launch):
+    groups = 1
+    for items, local in zip(launch["global"], launch["local"], strict=True):
+        groups *= items // local
+    return groups
+
+
+def assert_covered(result, launch):
+    assert launch["slices"] >= 2, launch
+    slices = slices_of(result, launch)
+    covered = 0
+    for piece in slices:
+        assert piece["first_group"] == covered
+        covered += piece["groups"]
+    assert (len(slices), covered) == (launch["slices"], groups_of(launch))
+
+
+class Suite:
+    def __init__(self, run):
+        self.run = run
+
+    @staticmethod
+    def checked(result):
+        if result.status == SKIPPED:
+            pytest.skip(result.out.strip())
+        assert result.status == 0, result.err
+        return result
+
+    def bare(self, *case, **options):
+        return self.checked(self.run.bare(PROGRAMS / "suite", *case, check=False, **options))
+
+    def guarded(self, *case, **options):
+        return self.checked(self.run.guarded(PROGRAMS / "suite", *case, check=False, **options))
+
+    def forced(self, *case, **options):
+        return self.guarded(*case, split="force", **options)
