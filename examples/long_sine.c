@@ -101,7 +101,8 @@ static void compute(cl_device_id device, float *values, size_t items, cl_int ite
     check(clSetKernelArg(kernel, 1, sizeof iterations, &iterations), "clSetKernelArg");
 
     double start_ms = now_ms();
-    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL), "the launch");
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL),
+          "the launch");
     check(clFinish(queue), "clFinish");
     printf("milliseconds: %.0f\n", now_ms() - start_ms);
 

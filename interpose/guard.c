@@ -112,7 +112,8 @@ void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
     if (measured && !(outcome->host_clock && outcome->device_ns > launch->device->slice_ns))
         gg_cost_learn(launch, &(struct gg_lesson){.whole_ns = outcome->device_ns});
     bool may_be_waiting = outcome->host_clock && launch->reason == GG_SHORT;
-    if (measured && !may_be_waiting && outcome->slices == 1 && gg_is_near_watchdog(launch->device, outcome->device_ns))
+    if (measured && !may_be_waiting && outcome->slices == 1 &&
+        gg_is_near_watchdog(launch->device, outcome->device_ns))
         gg_warn_whole_near_watchdog(launch, outcome->device_ns);
     gg_report_launch(launch, outcome);
 }

@@ -15,6 +15,9 @@ enum gg_reason {
     GG_NO_REASON = GG_REASON_COUNT
 };
 
+/* The index of the device of a launch that names no valid queue. */
+#define GG_NO_DEVICE UINT32_MAX
+
 /* Lives as long as the process. */
 struct gg_device {
     /* The back end fills these... */

@@ -107,6 +107,15 @@ void gg_warn_whole_near_watchdog(const struct gg_launch *launch, uint64_t ns)
                 gg_reason_text(launch->reason), remedy_for_whole(launch->reason));
 }
 
+void gg_warn_unprotected(const struct gg_launch *launch)
+{
+    gg_say_once(GG_WARN, launch->kernel,
+                "kernel %s runs whole on %s, as it would without gpuguard, because %s. "
+                "GPUGUARD_LEVEL=debug tells more.",
+                gg_name_phrase(launch->kernel).text, launch->device->name,
+                gg_reason_text(launch->reason));
+}
+
 void gg_warn_floor(const struct gg_launch *launch, uint64_t floor_ns)
 {
     const struct gg_device *device = launch->device;

@@ -106,7 +106,7 @@ static struct gg_json *begin_about(struct gg_line *line, const char *type,
     struct gg_json *json = gg_line_begin_kernel(line, type, launch->kernel);
     gg_json_number(json, "launch", launch->number);
     gg_json_word(json, "api", gg_api_word(launch->device->api));
-    gg_json_number(json, "device", launch->device->index);
+    gg_json_optional(json, "device", launch->device->index, GG_NO_DEVICE);
     gg_json_number(json, "queue", launch->queue);
     return json;
 }

@@ -30,6 +30,8 @@ void gg_warn_whole_near_watchdog(const struct gg_launch *launch, uint64_t ns);
 /* Slices cannot get shorter than `floor_ns`, which is over the target and perhaps near the
  * watchdog. */
 void gg_warn_floor(const struct gg_launch *launch, uint64_t floor_ns);
+/* A step of our own failed (launch->reason), so the launch runs whole. */
+void gg_warn_unprotected(const struct gg_launch *launch);
 /* GPUGUARD_MAX_ITEMS cannot be met: the launch stays whole (launch->reason), or one group is
  * larger. */
 void gg_warn_max_items_unmet(const struct gg_launch *launch, bool stays_whole);

@@ -40,8 +40,8 @@ static bool fill(struct gg_cl_argument *argument, enum gg_cl_argument_kind kind,
 
 bool gg_cl_arguments_init(struct gg_cl_arguments *arguments, cl_uint parameters)
 {
-    *arguments = (struct gg_cl_arguments){
-        .items = calloc((size_t)parameters + 1, sizeof *arguments->items)};
+    *arguments =
+        (struct gg_cl_arguments){.items = calloc((size_t)parameters + 1, sizeof *arguments->items)};
     if (arguments->items)
         arguments->parameters = arguments->count = parameters;
     return arguments->items != NULL;

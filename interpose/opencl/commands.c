@@ -61,15 +61,15 @@ static void *end_mapping(struct turn *turn, void *mapped, cl_int driver_status, 
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *event
 
 /* `arguments` name turn.blocking where the command can block. */
-#define HOOK(name, blocks, parameters, arguments)                                                  \
-    GG_EXPORT cl_int name(cl_command_queue queue, LIST parameters EVENTS)                          \
-    {                                                                                              \
-        if (!GG_CL_HAS(name))                                                                      \
-            return CL_INVALID_OPERATION;                                                           \
-        struct turn turn;                                                                          \
-        take_turn(&turn, queue, blocks, event);                                                    \
-        cl_int status = gg_real.name(queue, LIST arguments wait_count, waits, turn.event);         \
-        return end_turn(&turn, status, wait_count, waits);                                         \
+#define HOOK(name, blocks, parameters, arguments)                                          \
+    GG_EXPORT cl_int name(cl_command_queue queue, LIST parameters EVENTS)                  \
+    {                                                                                      \
+        if (!GG_CL_HAS(name))                                                              \
+            return CL_INVALID_OPERATION;                                                   \
+        struct turn turn;                                                                  \
+        take_turn(&turn, queue, blocks, event);                                            \
+        cl_int status = gg_real.name(queue, LIST arguments wait_count, waits, turn.event); \
+        return end_turn(&turn, status, wait_count, waits);                                 \
     }
 #define TRANSFER(name, parameters, arguments) HOOK(name, blocking, parameters, arguments)
 #define COMMAND(name, parameters, arguments) HOOK(name, CL_FALSE, parameters, arguments)
@@ -87,14 +87,14 @@ static void *end_mapping(struct turn *turn, void *mapped, cl_int driver_status, 
     }
 
 /* OpenCL 1.1's markers and barriers, which have no wait list. */
-#define OLD_COMMAND(name, parameters, arguments)                                                   \
-    GG_EXPORT cl_int name(LIST parameters)                                                         \
-    {                                                                                              \
-        if (!GG_CL_HAS(name))                                                                      \
-            return CL_INVALID_OPERATION;                                                           \
-        struct turn turn;                                                                          \
-        take_turn(&turn, queue, CL_FALSE, NULL);                                                   \
-        return end_turn(&turn, gg_real.name(LIST arguments), 0, NULL);                             \
+#define OLD_COMMAND(name, parameters, arguments)                       \
+    GG_EXPORT cl_int name(LIST parameters)                             \
+    {                                                                  \
+        if (!GG_CL_HAS(name))                                          \
+            return CL_INVALID_OPERATION;                               \
+        struct turn turn;                                              \
+        take_turn(&turn, queue, CL_FALSE, NULL);                       \
+        return end_turn(&turn, gg_real.name(LIST arguments), 0, NULL); \
     }
 
 /* Parameters that are only passed on have letters for names. */

@@ -23,7 +23,7 @@ enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de };
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gg_cl_device *devices;
 
-#define ASK(device, what, answer)                                                                  \
+#define ASK(device, what, answer) \
     (gg_real.clGetDeviceInfo(device, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
 /* Drivers refuse a buffer that is too short, where we would rather cut the text. */
@@ -76,12 +76,14 @@ static void ask_facts(cl_device_id device, struct gg_device_facts *facts)
     ask_platform(device, CL_PLATFORM_NAME, facts->platform, sizeof facts->platform);
     if (!facts->is_cpu)
         ask_pci(device, facts);
-    facts->says_timeout = facts->vendor_id == VENDOR_NVIDIA && ASK(device, EXEC_TIMEOUT_NV, timeout);
+    facts->says_timeout =
+        facts->vendor_id == VENDOR_NVIDIA && ASK(device, EXEC_TIMEOUT_NV, timeout);
     facts->timeout_enabled = facts->says_timeout && timeout;
 }
 
 /* Variables by which drivers let users change the code that they generate. */
-static const char *const compiler_variables[] = {"POCL_", "AMD_OCL_", "IGC_", "RUSTICL_", "CLOVER_"};
+static const char *const compiler_variables[] = {"POCL_", "AMD_OCL_", "IGC_", "RUSTICL_",
+                                                 "CLOVER_"};
 
 /* A sum, since the order of the environment means nothing. */
 static uint64_t compiler_environment(void)
@@ -123,6 +125,7 @@ static bool describe(struct gg_cl_device *device)
     cl_uint address_bits;
     if (!ASK(handle, CL_DEVICE_MAX_COMPUTE_UNITS, common->units) ||
         !ASK(handle, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes) ||
+        !ASK(handle, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->most_items) ||
         !ASK(handle, CL_DEVICE_LOCAL_MEM_SIZE, device->local_memory) ||
         !ASK(handle, CL_DEVICE_ADDRESS_BITS, address_bits))
         return false;

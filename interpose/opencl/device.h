@@ -11,7 +11,7 @@
 enum gg_cl_method {
     GG_CL_SMALL_OFFSET, /* a global offset, on a grid of at most GG_CL_SMALL_GRID a side */
     GG_CL_OFFSET,
-    GG_CL_MAILBOX, /* a shadow program that reads the slice and the shape from the offsets */
+    GG_CL_MAILBOX,   /* a shadow program that reads the slice and the shape from the offsets */
     GG_CL_CONSTANTS, /* the same, built for one shape */
     GG_CL_METHODS
 };
@@ -27,10 +27,10 @@ enum gg_cl_finding { GG_CL_UNTRIED, GG_CL_YES, GG_CL_NO };
 struct gg_cl_device {
     struct gg_device common;
     cl_device_id handle;
-    size_t most_items_along[3];
+    size_t most_items, most_items_along[3]; /* in a work-group */
     cl_ulong local_memory;
     uint64_t largest_size; /* that the device's size_t holds */
-    uint64_t compiler; /* stands for its versions and options */
+    uint64_t compiler;     /* stands for its versions and options */
     pthread_mutex_t self_test_lock;
     _Atomic enum gg_cl_finding method_works[GG_CL_METHODS];
     _Atomic enum gg_cl_finding profiles_unasked;

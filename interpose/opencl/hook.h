@@ -16,32 +16,32 @@ static inline void *gg_cl_no_object(cl_int *status)
 }
 
 /* Opens a hook that returns a status, or an object: forwards the call unless we are at work. */
-#define GG_CL_ENTER(name, ...)                                                                     \
-    if (!GG_CL_HAS(name))                                                                          \
-        return CL_INVALID_OPERATION;                                                               \
-    if (!gg_enter())                                                                               \
+#define GG_CL_ENTER(name, ...)       \
+    if (!GG_CL_HAS(name))            \
+        return CL_INVALID_OPERATION; \
+    if (!gg_enter())                 \
     return gg_real.name(__VA_ARGS__)
 
-#define GG_CL_ENTER_MAKER(name, status, ...)                                                       \
-    if (!GG_CL_HAS(name))                                                                          \
-        return gg_cl_no_object(status);                                                            \
-    if (!gg_enter())                                                                               \
+#define GG_CL_ENTER_MAKER(name, status, ...) \
+    if (!GG_CL_HAS(name))                    \
+        return gg_cl_no_object(status);      \
+    if (!gg_enter())                         \
     return gg_real.name(__VA_ARGS__, status)
 
 /* The hooks that keep a registry in step with the program's retains and releases. The record goes
  * first, since the driver may reuse the handle at once. */
-#define GG_CL_FOLLOW_HOLDS(Kind, type, registry)                                                   \
-    GG_EXPORT cl_int clRetain##Kind(type handle)                                                   \
-    {                                                                                              \
-        GG_CL_ENTER(clRetain##Kind, handle);                                                       \
-        gg_registry_hold(registry, handle);                                                        \
-        return gg_real.clRetain##Kind(handle);                                                     \
-    }                                                                                              \
-    GG_EXPORT cl_int clRelease##Kind(type handle)                                                  \
-    {                                                                                              \
-        GG_CL_ENTER(clRelease##Kind, handle);                                                      \
-        gg_registry_drop(registry, handle);                                                        \
-        return gg_real.clRelease##Kind(handle);                                                    \
+#define GG_CL_FOLLOW_HOLDS(Kind, type, registry)  \
+    GG_EXPORT cl_int clRetain##Kind(type handle)  \
+    {                                             \
+        GG_CL_ENTER(clRetain##Kind, handle);      \
+        gg_registry_hold(registry, handle);       \
+        return gg_real.clRetain##Kind(handle);    \
+    }                                             \
+    GG_EXPORT cl_int clRelease##Kind(type handle) \
+    {                                             \
+        GG_CL_ENTER(clRelease##Kind, handle);     \
+        gg_registry_drop(registry, handle);       \
+        return gg_real.clRelease##Kind(handle);   \
     }
 
 #endif

@@ -9,7 +9,7 @@
 static struct gg_registry kernels;
 static atomic_bool extension_sets_arguments;
 
-#define ASK(kernel, what, answer)                                                                  \
+#define ASK(kernel, what, answer) \
     (gg_real.clGetKernelInfo(kernel, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
 static void destroy(struct gg_record *record)
@@ -47,6 +47,12 @@ static struct gg_cl_kernel *new_record(cl_kernel handle)
     return kernel;
 }
 
+static void enrol(struct gg_cl_kernel *kernel)
+{
+    if (gg_registry_add(&kernels, &kernel->record))
+        gg_registry_hold(&gg_cl_programs, kernel->program);
+}
+
 static void note_created(cl_kernel handle, cl_program program)
 {
     struct gg_cl_kernel *kernel = new_record(handle);
@@ -57,7 +63,7 @@ static void note_created(cl_kernel handle, cl_program program)
         kernel->program = program;
         kernel->build = gg_cl_program_build(program);
         kernel->id = id_of(kernel);
-        gg_registry_add(&kernels, &kernel->record);
+        enrol(kernel);
     }
     gg_record_unref(kernel);
 }
@@ -75,7 +81,7 @@ static void note_cloned(cl_kernel handle, struct gg_cl_kernel *original)
     bool copied = gg_cl_arguments_copy(&kernel->arguments, &original->arguments);
     pthread_mutex_unlock(&original->lock);
     if (copied)
-        gg_registry_add(&kernels, &kernel->record);
+        enrol(kernel);
     gg_record_unref(kernel);
 }
 
@@ -84,7 +90,30 @@ struct gg_cl_kernel *gg_cl_kernel_find(cl_kernel handle)
     return gg_registry_find(&kernels, handle);
 }
 
-GG_CL_FOLLOW_HOLDS(Kernel, cl_kernel, &kernels)
+/* A kernel keeps its program alive, and can hand it back to a program that has released it. */
+static void follow(cl_kernel handle, void (*change)(struct gg_registry *, const void *))
+{
+    struct gg_cl_kernel *kernel = gg_cl_kernel_find(handle);
+    if (!kernel)
+        return;
+    change(&gg_cl_programs, kernel->program);
+    change(&kernels, handle);
+    gg_record_unref(kernel);
+}
+
+GG_EXPORT cl_int clRetainKernel(cl_kernel handle)
+{
+    GG_CL_ENTER(clRetainKernel, handle);
+    follow(handle, gg_registry_hold);
+    return gg_real.clRetainKernel(handle);
+}
+
+GG_EXPORT cl_int clReleaseKernel(cl_kernel handle)
+{
+    GG_CL_ENTER(clReleaseKernel, handle);
+    follow(handle, gg_registry_drop);
+    return gg_real.clReleaseKernel(handle);
+}
 
 GG_EXPORT cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
 {

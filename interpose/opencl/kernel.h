@@ -11,6 +11,7 @@ struct gg_cl_kernel {
     cl_context context;
     struct gg_cl_build *build; /* or NULL */
     uint64_t id;
+    atomic_uint_least64_t largest_accepted; /* work-group, in a launch that ran whole */
 
     pthread_mutex_t lock; /* for the rest */
     struct gg_cl_arguments arguments;

@@ -70,14 +70,19 @@ static cl_int guard(const struct gg_cl_request *request, struct gg_cl_queue *que
             return CL_SUCCESS;
         gg_keep_whole(&launch, obstacle);
     }
-    return run_whole(request, queue, &launch, action != GG_FORWARD);
+    cl_int status = run_whole(request, queue, &launch, action != GG_FORWARD);
+    if (action == GG_SPLIT && status == CL_SUCCESS && request->local &&
+        gg_group_items(&launch) > kernel->largest_accepted)
+        kernel->largest_accepted = gg_group_items(&launch);
+    return status;
 }
 
 /* A launch on something that is no queue has no device, but its failure belongs in the log. */
 static cl_int forward_without_queue(const struct gg_cl_request *request,
                                     const struct gg_cl_kernel *kernel)
 {
-    static const struct gg_device no_device = {.api = GG_OPENCL, .index = GG_NO_DEVICE};
+    static const struct gg_device no_device = {
+        .api = GG_OPENCL, .name = "no device", .index = GG_NO_DEVICE};
     cl_int status = forward(request, request->event);
     if (status != CL_SUCCESS) {
         struct gg_launch launch = {.device = &no_device,
@@ -109,7 +114,7 @@ GG_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel
     GG_CL_ENTER(clEnqueueNDRangeKernel, queue, kernel, dims, offset, global, local, wait_count,
                 waits, event);
     return take_request(&(struct gg_cl_request){queue, kernel, false, dims, offset, global, local,
-                                          wait_count, waits, event});
+                                                wait_count, waits, event});
 }
 
 GG_EXPORT cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
@@ -117,6 +122,6 @@ GG_EXPORT cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint
 {
     GG_CL_ENTER(clEnqueueTask, queue, kernel, wait_count, waits, event);
     const size_t one = 1;
-    return take_request(
-        &(struct gg_cl_request){queue, kernel, true, 1, NULL, &one, &one, wait_count, waits, event});
+    return take_request(&(struct gg_cl_request){queue, kernel, true, 1, NULL, &one, &one,
+                                                wait_count, waits, event});
 }

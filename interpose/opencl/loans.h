@@ -1,6 +1,6 @@
-/* Keeps a launch's buffers and samplers alive until its slices have run, though the program releases
- * them. An argument's type is not known, so nothing is retained until the program, by releasing a
- * value, shows that it is a handle. */
+/* Keeps a launch's buffers and samplers alive until its slices have run, though the program
+ * releases them. An argument's type is not known, so nothing is retained until the program, by
+ * releasing a value, shows that it is a handle. */
 #ifndef GG_OPENCL_LOANS_H
 #define GG_OPENCL_LOANS_H
 

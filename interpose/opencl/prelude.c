@@ -28,10 +28,13 @@ static const char read_mailbox[] =
 static const char read_constants[] =
     "uint @work_dim(void) { return @DIMS; }\n"
     "size_t @first(uint @d) {\n"
-    "  return (size_t)(@d == 0 ? @message() % @GROUPS0 : @d == 1 ? @message() / @GROUPS0 % @GROUPS1\n"
+    "  return (size_t)(@d == 0 ? @message() % @GROUPS0 : @d == 1 ? @message() / @GROUPS0 % "
+    "@GROUPS1\n"
     "                          : @message() / @GROUPS0 / @GROUPS1); }\n"
-    "size_t @groups(uint @d) { return (size_t)(@d == 0 ? @GROUPS0 : @d == 1 ? @GROUPS1 : @GROUPS2); }\n"
-    "size_t @offset(uint @d) { return (size_t)(@d == 0 ? @OFFSET0 : @d == 1 ? @OFFSET1 : @OFFSET2); }\n";
+    "size_t @groups(uint @d) { return (size_t)(@d == 0 ? @GROUPS0 : @d == 1 ? @GROUPS1 : "
+    "@GROUPS2); }\n"
+    "size_t @offset(uint @d) { return (size_t)(@d == 0 ? @OFFSET0 : @d == 1 ? @OFFSET1 : "
+    "@OFFSET2); }\n";
 
 /* Drivers differ in what they answer for a dimension above 2, so they are asked. */
 static const char answers[] =
@@ -41,12 +44,15 @@ static const char answers[] =
     "size_t @global_size(uint @d) {\n"
     "  return @d > 2 ? get_global_size(@d) : @groups(@d) * get_local_size(@d); }\n"
     "size_t @position(uint @d) { return @group_id(@d) * get_local_size(@d) + get_local_id(@d); }\n"
-    "size_t @global_id(uint @d) { return @d > 2 ? get_global_id(@d) : @position(@d) + @offset(@d); }\n"
+    "size_t @global_id(uint @d) { return @d > 2 ? get_global_id(@d) : @position(@d) + @offset(@d); "
+    "}\n"
     "size_t @global_linear_id(void) {\n"
-    "  return (@position(2) * @global_size(1) + @position(1)) * @global_size(0) + @position(0); }\n";
+    "  return (@position(2) * @global_size(1) + @position(1)) * @global_size(0) + @position(0); "
+    "}\n";
 
-static const char *const redefined[] = {"work_dim",    "group_id",  "num_groups",      "global_offset",
-                                        "global_size", "global_id", "global_linear_id"};
+static const char *const redefined[] = {"work_dim",        "group_id",    "num_groups",
+                                        "global_offset",   "global_size", "global_id",
+                                        "global_linear_id"};
 
 struct writer {
     FILE *stream;

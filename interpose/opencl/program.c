@@ -16,7 +16,7 @@ struct program {
     atomic_uint builds;
 };
 
-static struct gg_registry programs;
+struct gg_registry gg_cl_programs;
 
 static void destroy(struct gg_record *record)
 {
@@ -39,7 +39,7 @@ static void note(cl_program handle, char *source, struct gg_cl_build *build)
     *program =
         (struct program){.source = source, .lock = PTHREAD_MUTEX_INITIALIZER, .build = build};
     gg_record_init(&program->record, handle, destroy);
-    gg_registry_add(&programs, &program->record);
+    gg_registry_add(&gg_cl_programs, &program->record);
     gg_record_unref(program);
 }
 
@@ -54,7 +54,7 @@ static struct gg_cl_build *swap_build(struct program *program, struct gg_cl_buil
 
 struct gg_cl_build *gg_cl_program_build(cl_program handle)
 {
-    struct program *program = gg_registry_find(&programs, handle);
+    struct program *program = gg_registry_find(&gg_cl_programs, handle);
     if (!program)
         return NULL;
     pthread_mutex_lock(&program->lock);
@@ -64,7 +64,7 @@ struct gg_cl_build *gg_cl_program_build(cl_program handle)
     return build;
 }
 
-GG_CL_FOLLOW_HOLDS(Program, cl_program, &programs)
+GG_CL_FOLLOW_HOLDS(Program, cl_program, &gg_cl_programs)
 
 GG_EXPORT cl_program clCreateProgramWithSource(cl_context context, cl_uint count,
                                                const char **strings, const size_t *lengths,
@@ -100,7 +100,7 @@ struct attempt {
 
 static struct attempt begin_attempt(cl_program handle, struct gg_unit unit, bool compile_only)
 {
-    struct program *program = gg_registry_find(&programs, handle);
+    struct program *program = gg_registry_find(&gg_cl_programs, handle);
     if (!program || !program->source) {
         gg_record_unref(program);
         return (struct attempt){0};
@@ -137,7 +137,7 @@ static struct attempt begin_compiling(cl_program handle, const char *options, cl
     struct gg_header *headers = calloc((size_t)count + 1, sizeof *headers);
     cl_uint known = 0;
     while (holders && headers && handles && names && known < count && names[known] &&
-           (holders[known] = gg_registry_find(&programs, handles[known])) &&
+           (holders[known] = gg_registry_find(&gg_cl_programs, handles[known])) &&
            holders[known]->source) {
         headers[known] = (struct gg_header){names[known], holders[known]->source};
         known++;
@@ -161,9 +161,9 @@ GG_EXPORT cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_dev
     GG_CL_ENTER(clCompileProgram, handle, count, devices, options, header_count, headers, names,
                 callback, data);
     struct attempt attempt = begin_compiling(handle, options, header_count, headers, names);
-    return end_attempt(attempt, gg_real.clCompileProgram(handle, count, devices, options,
-                                                         header_count, headers, names, callback,
-                                                         data));
+    return end_attempt(attempt,
+                       gg_real.clCompileProgram(handle, count, devices, options, header_count,
+                                                headers, names, callback, data));
 }
 
 static struct gg_recipe *recipe_of(cl_program handle)
@@ -180,7 +180,8 @@ static struct gg_recipe *link_recipes(cl_uint count, const cl_program *inputs, c
     cl_uint known = 0;
     while (parts && known < count && (parts[known] = recipe_of(inputs[known])))
         known++;
-    struct gg_recipe *linked = parts && known == count ? gg_recipe_link(parts, count, options) : NULL;
+    struct gg_recipe *linked =
+        parts && known == count ? gg_recipe_link(parts, count, options) : NULL;
     while (known)
         gg_recipe_release(parts[--known]);
     free(parts);
@@ -207,7 +208,7 @@ GG_EXPORT cl_program clLinkProgram(cl_context context, cl_uint count, const cl_d
 
 static void remember_binaries(cl_program handle, unsigned char *const *binaries, size_t devices)
 {
-    struct program *program = gg_registry_find(&programs, handle);
+    struct program *program = gg_registry_find(&gg_cl_programs, handle);
     /* After several builds, each device's binary may come from another. */
     bool unmistakable = program && (program->builds <= 1 || devices == 1);
     struct gg_recipe *recipe = unmistakable ? recipe_of(handle) : NULL;

@@ -4,6 +4,8 @@
 
 #include "interpose/opencl/build.h"
 
+extern struct gg_registry gg_cl_programs;
+
 /* A new reference to the latest build, or NULL if we did not see it made. */
 struct gg_cl_build *gg_cl_program_build(cl_program handle);
 

@@ -9,7 +9,7 @@
 
 static struct gg_registry queues;
 
-#define ASK(queue, what, answer)                                                                   \
+#define ASK(queue, what, answer) \
     (gg_real.clGetCommandQueueInfo(queue, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
 static void destroy(struct gg_record *record)

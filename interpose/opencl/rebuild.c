@@ -19,8 +19,8 @@ static void explain_failure(const struct order *order, cl_program program)
     size_t size = 0;
     gg_real.clGetProgramBuildInfo(program, order->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(1, size + 1);
-    if (log && gg_real.clGetProgramBuildInfo(program, order->device, CL_PROGRAM_BUILD_LOG, size, log,
-                                             NULL) == CL_SUCCESS)
+    if (log && gg_real.clGetProgramBuildInfo(program, order->device, CL_PROGRAM_BUILD_LOG, size,
+                                             log, NULL) == CL_SUCCESS)
         gg_say(GG_DEBUG, "a sliceable copy of a program did not build: %s", log);
     free(log);
 }

@@ -8,8 +8,8 @@
 /* Sizes for groups that we choose. A processor runs a group on one core, so its are smaller. */
 enum { GPU_GROUP = 256, GPU_SMALLEST_GROUP = 32, CPU_GROUP = 64, CPU_SMALLEST_GROUP = 1 };
 
-#define ASK(kernel, device, what, answer)                                                          \
-    (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what,         \
+#define ASK(kernel, device, what, answer)                                                  \
+    (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what, \
                                       sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
 static uint64_t largest_divisor(uint64_t number, uint64_t limit)
@@ -42,7 +42,8 @@ static struct gg_cl_choice choose_local(const struct gg_cl_kernel *kernel,
                         : 1;
     for (unsigned dim = 0; dim < 3; dim++) {
         choice.global[dim] = global[dim];
-        choice.local[dim] = largest_divisor(global[dim], gg_min(room, device->most_items_along[dim]));
+        choice.local[dim] =
+            largest_divisor(global[dim], gg_min(room, device->most_items_along[dim]));
         room /= choice.local[dim];
     }
     return choice;
@@ -133,6 +134,10 @@ bool gg_cl_is_surely_valid(const struct gg_launch *launch, const struct gg_cl_re
         if (!as_required || !dimension_is_valid(launch, request, device, dim))
             return false;
     }
-    /* NVIDIA understates the largest group, but it may well refuse a larger one. */
-    return gg_group_items(launch) <= most_items && local_memory <= device->local_memory;
+    /* Drivers understate the largest group. A GPU's may still refuse a larger one, for want of
+     * registers, so that is trusted only once the driver has accepted it. */
+    if (device->common.facts.is_cpu)
+        most_items = device->most_items;
+    return gg_group_items(launch) <= gg_max(most_items, kernel->largest_accepted) &&
+           local_memory <= device->local_memory;
 }

@@ -1,4 +1,5 @@
-/* A launch as the program asked for it: described for policy, and checked before we take it over. */
+/* A launch as the program asked for it: described for policy, and checked before we take it over.
+ */
 #ifndef GG_OPENCL_REQUEST_H
 #define GG_OPENCL_REQUEST_H
 

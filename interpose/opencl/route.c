@@ -29,7 +29,8 @@ enum gg_reason gg_cl_source_obstacle(const struct gg_launch *launch, unsigned tr
 static bool choose_offset(struct gg_cl_job *job, struct gg_cl_route *route)
 {
     uint64_t reach = gg_cl_grid_reach(&job->grid);
-    *route = (struct gg_cl_route){.method = reach <= GG_CL_SMALL_GRID ? GG_CL_SMALL_OFFSET : GG_CL_OFFSET};
+    *route = (struct gg_cl_route){.method = reach <= GG_CL_SMALL_GRID ? GG_CL_SMALL_OFFSET
+                                                                      : GG_CL_OFFSET};
     return !(job->traits & GG_SEES_GRID) && reach <= GG_CL_LARGE_GRID &&
            gg_cl_route_works(job->queue->workshop, *route);
 }

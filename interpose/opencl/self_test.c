@@ -9,7 +9,7 @@ enum answer { ID, ID_HIGH, LOCAL_ID, GROUP, GROUPS, SIZE, OFFSET, WORK_DIM, ANSW
 enum { WINDOW_X = 4, WINDOW_Y = 2 };
 typedef cl_uint window[WINDOW_Y][WINDOW_X][3][ANSWERS];
 
-/* ID_HIGH tempts an optimiser that believes ids to be small. */
+/* ID_HIGH tempts an optimiser that believes ids to be small. A branch would make llvmpipe print a warning. */
 const char gg_cl_own_source[] =
     "__kernel void gpuguard_empty(void) {}\n"
     "#define ANSWER(d) \\\n"
@@ -23,8 +23,7 @@ const char gg_cl_own_source[] =
     "  out[8 * d + 7] += get_work_dim();\n"
     "__kernel void gpuguard_probe(__global uint *out, uint x0, uint y0) {\n"
     "  size_t x = get_global_id(0) - x0, y = get_global_id(1) - y0;\n"
-    "  if (x >= 4 || y >= 2) return;\n"
-    "  out += (y * 4 + x) * 24;\n"
+    "  out += (y % 2 * 4 + x % 4) * 24;\n"
     "  ANSWER(0) ANSWER(1) ANSWER(2)\n"
     "}\n";
 
@@ -101,9 +100,9 @@ static bool probe_is_right(struct gg_cl_workshop *workshop, cl_kernel probe,
     bool right = run_probe(workshop, probe, &range, origin, answers);
     for (unsigned y = 0; y < WINDOW_Y; y++)
         for (unsigned x = 0; x < WINDOW_X; x++)
-            right &= item_is_right(grid, gg_cl_uses_shadow(route.method),
-                                   (uint64_t[]){first[0] + x, first[1] + y, corner[2]},
-                                   answers[y][x]);
+            right &=
+                item_is_right(grid, gg_cl_uses_shadow(route.method),
+                              (uint64_t[]){first[0] + x, first[1] + y, corner[2]}, answers[y][x]);
     return right;
 }
 

@@ -127,10 +127,12 @@ static cl_int await_end(cl_event event)
 static cl_int run_whole(struct run *run)
 {
     struct gg_cl_job *job = run->job;
-    struct gg_cl_ndrange range = gg_cl_place(&job->grid, (struct gg_cl_route){.method = GG_CL_OFFSET},
-                                             (uint64_t[3]){0}, job->grid.groups);
+    struct gg_cl_ndrange range =
+        gg_cl_place(&job->grid, (struct gg_cl_route){.method = GG_CL_OFFSET}, (uint64_t[3]){0},
+                    job->grid.groups);
     uint64_t submitted_ns = gg_wall_ns();
-    cl_int error = enqueue(run, 0, job->twin, &range, job->launch.local_is_null ? NULL : range.local);
+    cl_int error =
+        enqueue(run, 0, job->twin, &range, job->launch.local_is_null ? NULL : range.local);
     struct gg_outcome outcome = gg_whole_outcome(error, 0, GG_UNMEASURED);
     if (!error) {
         cl_event event = run->lanes[0].event;

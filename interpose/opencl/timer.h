@@ -7,7 +7,8 @@
 
 /* Takes over one reference to `event`, and reports the launch when it has ended. */
 void gg_cl_time(const struct gg_launch *launch, const struct gg_cl_queue *queue, cl_event event);
-/* Of an event that has ended with `status`, and was enqueued at `submitted_ns` on the wall clock. */
+/* Of an event that has ended with `status`, and was enqueued at `submitted_ns` on the wall clock.
+ */
 struct gg_outcome gg_cl_outcome_of(cl_event event, cl_int status, uint64_t submitted_ns);
 
 #endif

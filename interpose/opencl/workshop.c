@@ -32,7 +32,8 @@ static bool equip(struct gg_cl_workshop *workshop)
     if (!workshop->program) {
         cl_program program = workshop->program = gg_real.clCreateProgramWithSource(
             workshop->context, 1, &(const char *){gg_cl_own_source}, NULL, NULL);
-        if (program && !gg_real.clBuildProgram(program, 1, &workshop->device->handle, "", NULL, NULL))
+        if (program &&
+            !gg_real.clBuildProgram(program, 1, &workshop->device->handle, "", NULL, NULL))
             workshop->empty_kernel = gg_real.clCreateKernel(program, "gpuguard_empty", NULL);
     }
     bool ready = workshop->empty_kernel != NULL;

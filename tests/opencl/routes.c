@@ -24,7 +24,8 @@ static int launch_through(void *library)
     cl_program program = CALL(clCreateProgramWithSource, context, 1, &source, NULL, NULL);
     cl_int failed = CALL(clBuildProgram, program, 0, NULL, NULL, NULL, NULL);
     cl_kernel kernel = CALL(clCreateKernel, program, "mark", NULL);
-    cl_mem buffer = CALL(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+    cl_mem buffer =
+        CALL(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
     failed |= CALL(clSetKernelArg, kernel, 0, sizeof buffer, &buffer);
     failed |= CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
     failed |=

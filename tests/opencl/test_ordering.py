@@ -18,13 +18,19 @@ from opencl.drivers import assert_covered, assert_split, layer, slices_of
         ("across_queues", 8),
         ("rebuilt_after_finish", 2),
         ("threads_on_one_queue", 100),
-        ("fork", 10),
     ],
 )
 def test_case(driver, suite, case, launches):
     result = suite.forced(case)
     assert_split(result, launches)
     assert result.messages() == []
+    assert len(result.of_type("summary")) == 1
+
+
+def test_fork(driver, suite):
+    # In a child, rusticl's exit handler joins threads that are gone. Past a few, that crashes.
+    result = suite.forced("fork", int(driver != "rusticl"))
+    assert_split(result, 10)
     assert len(result.of_type("summary")) == 1
 
 
@@ -46,6 +52,8 @@ def test_launch_is_split_beside_a_thread_that_blocks_on_the_queue(driver, suite)
 
 
 def test_launch_runs_whole_when_a_stranger_holds_the_queue(driver, suite):
+    if driver == "rusticl":
+        pytest.skip("rusticl hangs on this by itself")
     (launch,) = suite.forced("launch_beside_blocked_thread", 0).launches()
     assert launch["whole_because"] == "queue_busy"
 

@@ -1,4 +1,5 @@
-/* What the test layers share. A layer sits between the ICD loader and the driver, below gpuguard. */
+/* What the test layers share. A layer sits between the ICD loader and the driver, below gpuguard.
+ */
 #ifndef TEST_LAYER_H
 #define TEST_LAYER_H
 

@@ -22,7 +22,8 @@ static void *watch(void *event)
         running_ms += stage == CL_RUNNING ? LOOK_EVERY_MS : 0;
     }
     if (running_ms > limit_ms) {
-        fprintf(stderr, "simulated watchdog: a submission ran for over %ld ms. Killed.\n", limit_ms);
+        fprintf(stderr, "simulated watchdog: a submission ran for over %ld ms. Killed.\n",
+                limit_ms);
         _exit(KILLED);
     }
     driver->clReleaseEvent(event);

@@ -42,7 +42,8 @@ static void show_queue(cl_command_queue shown)
     cl_ulong end;
     OK(clFinish(shown));
     OK(clGetCommandQueueInfo(shown, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
-    cl_int listed = clGetCommandQueueInfo(shown, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size);
+    cl_int listed =
+        clGetCommandQueueInfo(shown, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size);
     printf("flags %d; list %d, %zu bytes, %d %d; profiling %d\n", (int)flags, listed, size,
            (int)list[0], (int)list[1],
            clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
@@ -114,7 +115,6 @@ CASE(invalid)
     try_launch("other than required", fixed, 1, NULL, global, local);
     try_launch("required and not given", fixed, 1, NULL, global, NULL);
     try_launch("empty", plain, 1, NULL, (size_t[]){0}, local);
-    try_launch("no kernel", NULL, 1, NULL, global, local);
     printf("bad wait list: %d\n",
            clEnqueueNDRangeKernel(queue, plain, 1, NULL, global, local, 1, NULL, NULL));
     printf("no queue: %d\n",

@@ -37,8 +37,9 @@ static void write_header(const char *text)
 
 CASE(several_strings)
 {
-    const char *strings[] = {"\xef\xbb\xbf// saved on Windows\r\nkernel void form(global uint *v) {",
-                             "v[get_global_id(0)] += get_grTRAILING", "oup_id(0) + d + __LINE__; }"};
+    const char *strings[] = {
+        "\xef\xbb\xbf// saved on Windows\r\nkernel void form(global uint *v) {",
+        "v[get_global_id(0)] += get_grTRAILING", "oup_id(0) + d + __LINE__; }"};
     const size_t lengths[] = {0, strlen(strings[1]) - strlen("TRAILING"), 0};
     cl_program program = clCreateProgramWithSource(context, 3, strings, lengths, NULL);
     if (clBuildProgram(program, 0, NULL, "-Dd=3 -Dx=1 -Dmask=2", NULL, NULL))
@@ -62,7 +63,8 @@ CASE(include_then_chdir)
 CASE(header_edited)
 {
     write_header("uint place(void) { return " PLACE "; }\n");
-    cl_kernel kernel = kernel_from("#include \"place.h\"\n" KERNEL("place()"), "-I headers", "form");
+    cl_kernel kernel =
+        kernel_from("#include \"place.h\"\n" KERNEL("place()"), "-I headers", "form");
     write_header("uint place(void) { return 2 * " PLACE "; }\n");
     run_form(kernel, LOCAL);
 }
@@ -134,8 +136,9 @@ CASE(undefined_builtin)
 
 CASE(program_variable)
 {
-    cl_program program = program_from("global uint bias;\n"
-                                      "kernel void prime(void) { bias = 41; }\n" KERNEL(PLACE "+ bias"));
+    cl_program program =
+        program_from("global uint bias;\n"
+                     "kernel void prime(void) { bias = 41; }\n" KERNEL(PLACE "+ bias"));
     if (clBuildProgram(program, 0, NULL, "-cl-std=CL2.0", NULL, NULL))
         skip("the driver has no program-scope variables");
     launch_1d(kernel_in(program, "prime"), 1, 1);
@@ -173,9 +176,11 @@ CASE(image_and_sampler)
     static cl_uint pixels[64][LOCAL][4];
     for (cl_uint i = 0; i < 64 * LOCAL; i++)
         pixels[i / LOCAL][i % LOCAL][0] = i * i;
-    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = LOCAL, .image_height = 64};
-    cl_mem image = clCreateImage(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
-                                 &(cl_image_format){CL_RGBA, CL_UNSIGNED_INT32}, &shape, pixels, NULL);
+    cl_image_desc shape = {
+        .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = LOCAL, .image_height = 64};
+    cl_mem image =
+        clCreateImage(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                      &(cl_image_format){CL_RGBA, CL_UNSIGNED_INT32}, &shape, pixels, NULL);
     if (!image)
         skip("the device has no such images");
     cl_sampler sampler =
@@ -227,8 +232,9 @@ CASE(cloned_kernel)
 
 CASE(prints)
 {
-    const char *source = "kernel void form(void) { if (get_local_id(0) == 0)\n"
-                         "  printf(\"%u of %u\\n\", (uint)get_group_id(0), (uint)get_num_groups(0)); }";
+    const char *source =
+        "kernel void form(void) { if (get_local_id(0) == 0)\n"
+        "  printf(\"%u of %u\\n\", (uint)get_group_id(0), (uint)get_num_groups(0)); }";
     launch_1d(kernel_from(source, "", "form"), (size_t)12 * LOCAL, LOCAL);
     OK(clFinish(queue));
 }

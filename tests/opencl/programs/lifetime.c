@@ -107,6 +107,7 @@ CASE(two_devices)
     in_threads(work_at, stations, sizeof *stations, 2);
 }
 
+/* With 0, the child skips its exit handlers. */
 CASE(fork)
 {
     struct steps steps = steps_new();
@@ -117,9 +118,10 @@ CASE(fork)
         step(&steps, queue, i, go);
         pid_t child = fork();
         if (!child)
-            exit(3);
+            (number_argument(0, 1) ? exit : _exit)(3);
         int status;
-        REQUIRE(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 3);
+        REQUIRE(waitpid(child, &status, 0) == child && WIFEXITED(status) &&
+                WEXITSTATUS(status) == 3);
         OK(clSetUserEventStatus(go, CL_COMPLETE));
     }
     steps_check(&steps);

@@ -36,8 +36,8 @@ CASE(map)
     struct steps steps = steps_new();
     cl_int status;
     step(&steps, queue, 1, NULL);
-    cl_uint *values = clEnqueueMapBuffer(queue, steps.values, CL_TRUE, CL_MAP_READ, 0, STEP_BYTES, 0,
-                                         NULL, NULL, &status);
+    cl_uint *values = clEnqueueMapBuffer(queue, steps.values, CL_TRUE, CL_MAP_READ, 0, STEP_BYTES,
+                                         0, NULL, NULL, &status);
     OK(status);
     steps_compare(&steps, values);
 }

@@ -63,7 +63,8 @@ cl_program built(cl_program program, const char *options)
 {
     static char log[16384];
     cl_int status = clBuildProgram(program, 0, NULL, options, NULL, NULL);
-    if (status && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL))
+    if (status &&
+        !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL))
         fputs(log, stderr);
     OK(status);
     return program;
@@ -125,7 +126,8 @@ void print_checksum(const char *label, cl_mem buffer, size_t size)
 
 void launch_1d(cl_kernel kernel, size_t global, size_t local)
 {
-    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, local ? &local : NULL, 0, NULL, NULL));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, local ? &local : NULL, 0, NULL,
+                              NULL));
 }
 
 cl_int stage_of(cl_event event)

@@ -17,12 +17,12 @@ extern cl_context context;
 extern cl_command_queue queue; /* in order, with profiling */
 
 void enlist(const char *name, void (*run)(void));
-#define CASE(name)                                                                                 \
-    static void case_##name(void);                                                                 \
-    __attribute__((constructor)) static void enlist_##name(void)                                   \
-    {                                                                                              \
-        enlist(#name, case_##name);                                                                \
-    }                                                                                              \
+#define CASE(name)                                               \
+    static void case_##name(void);                               \
+    __attribute__((constructor)) static void enlist_##name(void) \
+    {                                                            \
+        enlist(#name, case_##name);                              \
+    }                                                            \
     static void case_##name(void)
 
 _Noreturn void fail_at(const char *file, int line, const char *what, long value);

@@ -5,7 +5,8 @@
 
 enum { FUNCTIONS = 7, ASKED_DIMS = 4, ANSWERS = FUNCTIONS * ASKED_DIMS + 4 };
 
-/* The functions are reached through a macro and a helper, and with a dimension that is no constant. */
+/* The functions are reached through a macro and a helper, and with a dimension that is no constant.
+ */
 static const char *every_function =
     "#define ASK(what, d) (uint)get_##what(d)\n"
     "void ask(global uint *out, uint d) {\n"
@@ -13,7 +14,8 @@ static const char *every_function =
     "  out[3] += ASK(global_size, d); out[4] += ASK(local_size, d);\n"
     "  out[5] += ASK(num_groups, d); out[6] += ASK(global_offset, d); }\n"
     "kernel void answer(global uint *out, uint4 origin, uint4 size) {\n"
-    "  out += 32 * (((get_global_id(2) - origin.z) * size.y + get_global_id(1) - origin.y) * size.x\n"
+    "  out += 32 * (((get_global_id(2) - origin.z) * size.y + get_global_id(1) - origin.y) * "
+    "size.x\n"
     "               + get_global_id(0) - origin.x);\n"
     "  for (uint d = 0; d < size.w; d++) ask(out + 7 * d, d);\n"
     "  out[28] += get_work_dim();\n"
@@ -25,7 +27,8 @@ static const char *every_function =
 /* What a plain offset can serve. The shift shows an optimiser that takes offsets to be small. */
 static const char *ids_only =
     "kernel void answer(global uint *out, uint4 origin, uint4 size) {\n"
-    "  out += 32 * (((get_global_id(2) - origin.z) * size.y + get_global_id(1) - origin.y) * size.x\n"
+    "  out += 32 * (((get_global_id(2) - origin.z) * size.y + get_global_id(1) - origin.y) * "
+    "size.x\n"
     "               + get_global_id(0) - origin.x);\n"
     "  for (uint d = 0; d < 3; d++) {\n"
     "    out[7 * d] += get_global_id(d); out[7 * d + 1] += get_local_id(d);\n"
@@ -70,8 +73,8 @@ static void answer(cl_kernel kernel, const struct shape *shape)
     SET(kernel, 0, out);
     SET(kernel, 1, origin);
     SET(kernel, 2, sizes);
-    OK(clEnqueueNDRangeKernel(queue, kernel, shape->dims, shape->offset, shape->global, shape->local,
-                              0, NULL, NULL));
+    OK(clEnqueueNDRangeKernel(queue, kernel, shape->dims, shape->offset, shape->global,
+                              shape->local, 0, NULL, NULL));
     cl_uint *answers = read_back(out, size);
     for (size_t item = 0; item < items; item++)
         REQUIRE(answers[item * ANSWERS + ANSWERS - 1] == 1);
