@@ -7,7 +7,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
            -Wvla $(if $(WERROR),-Werror)
 
 CUDA_HOME ?= $(firstword $(wildcard /usr/local/cuda /opt/cuda) /usr)
-HAVE_CUDA := $(if $(wildcard $(CUDA_HOME)/include/cuda.h),1,0)
+HAVE_CUDA := $(if $(shell grep -ls cuLibraryLoadData $(CUDA_HOME)/include/cuda.h),1,0)
 NVCC ?= $(wildcard $(CUDA_HOME)/bin/nvcc)
 CUDA_INCLUDE := $(if $(filter 1,$(HAVE_CUDA)),-idirafter $(CUDA_HOME)/include)
 
@@ -27,7 +27,7 @@ EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 .PHONY: all examples everything docs lint clean print-flags print-nvcc
 all: $(LIBRARY) $(COMMAND) examples
 ifeq ($(HAVE_CUDA),0)
-	@echo "No cuda.h in $(CUDA_HOME)/include: this build guards OpenCL only (set CUDA_HOME)."
+	@echo "No cuda.h 12.0 or later in $(CUDA_HOME)/include: this build guards OpenCL only (set CUDA_HOME)."
 endif
 
 examples: $(EXAMPLES)
