@@ -10,7 +10,8 @@ enum { SPARE_LANES = 3 };
 
 void gg_pace_start(struct gg_pace *pace, const struct gg_plan_input *input, struct gg_slicer slicer)
 {
-    *pace = (struct gg_pace){.slicer = slicer, .width = 1, .rescues = input->estimate.rescues};
+    *pace = (struct gg_pace){
+        .slicer = slicer, .width = 1, .most_width = GG_LANES, .rescues = input->estimate.rescues};
     gg_plan_start(&pace->plan, input);
 }
 
@@ -138,6 +139,8 @@ static void invite_company(struct gg_pace *pace, uint64_t now_ns)
 {
     if (!pace->delays)
         pace->overdue_ns = first_delay_ns(pace);
+    if (gg_pace_in_flight(pace) >= pace->most_width)
+        return;
     unsigned doublings = pace->delays > 1 ? (unsigned)gg_min(pace->delays - 1, 2) : 0;
     if (now_ns - pace->progress_ns < pace->overdue_ns << doublings)
         return;
@@ -147,6 +150,7 @@ static void invite_company(struct gg_pace *pace, uint64_t now_ns)
     pace->width = in_flight < ORDINARY_LANES
                       ? (unsigned)gg_min(2 * (uint64_t)in_flight, ORDINARY_LANES)
                       : in_flight + 1;
+    pace->width = (unsigned)gg_min(pace->width, pace->most_width);
     if (pace->width > GG_LANES - SPARE_LANES)
         gg_pace_hurry(pace);
     pace->delays++;

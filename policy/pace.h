@@ -39,6 +39,7 @@ struct gg_pace {
     void *listener;
     struct gg_flight flights[GG_LANES];
     unsigned width;       /* slices allowed in flight */
+    unsigned most_width;  /* the caller may lower it, and must then hurry a launch that stalls */
     unsigned delays;      /* that have passed with no slice finishing */
     uint64_t progress_ns; /* when a slice last started or finished */
     uint64_t company_ns;  /* when company last arrived */
