@@ -1,7 +1,55 @@
-/* The CUDA driver's declarations. */
+/* The CUDA driver's declarations, under the names of its symbols. Needs cuda.h 12.0 or later. */
 #ifndef GG_CUDA_API_H
 #define GG_CUDA_API_H
 
+/* cuda.h marks functions that programs still call, and we therefore hook, as deprecated. */
+#define CUDA_ENABLE_DEPRECATED
 #include <cuda.h>
+
+/* cuda.h renames these to their latest versions, but the driver exports the first ones too. */
+#undef cuGetProcAddress
+#undef cuCtxDestroy
+#undef cuDevicePrimaryCtxRelease
+#undef cuDevicePrimaryCtxReset
+#undef cuEventElapsedTime
+#undef cuStreamBeginCapture
+#undef cuStreamBeginCaptureToGraph
+CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint64_t flags);
+CUresult cuCtxDestroy(CUcontext context);
+CUresult cuDevicePrimaryCtxRelease(CUdevice device);
+CUresult cuDevicePrimaryCtxReset(CUdevice device);
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
+CUresult cuStreamBeginCapture(CUstream stream);
+
+/* What came after 12.0. */
+struct CUgraphEdgeData_st;
+struct CUgreenCtx_st;
+CUresult cuCtxFromGreenCtx(CUcontext *context, struct CUgreenCtx_st *green);
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+CUresult cuFuncGetName(const char **name, CUfunction function);
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size);
+CUresult cuFuncLoad(CUfunction function);
+CUresult cuGreenCtxDestroy(struct CUgreenCtx_st *green);
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel);
+CUresult cuKernelGetName(const char **name, CUkernel kernel);
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                     const struct CUgraphEdgeData_st *edges, size_t count,
+                                     CUstreamCaptureMode mode);
+enum { GG_LAUNCH_ATTRIBUTE_CARVEOUT = 14 };
+
+/* In these forms a null stream is the thread's own, not the legacy stream. */
+#define GG_BLOCKING(name, ...) __typeof__(name) name##_ptds;
+#define GG_STREAMED(name, ...) __typeof__(name) name##_ptsz;
+#include "interpose/cuda/transfers.def"
+GG_STREAMED(cuLaunchKernel, )
+GG_STREAMED(cuLaunchKernelEx, )
+GG_STREAMED(cuLaunchCooperativeKernel, )
+GG_STREAMED(cuGraphLaunch, )
+GG_STREAMED(cuStreamBeginCapture, )
+GG_STREAMED(cuStreamBeginCapture_v2, )
+GG_STREAMED(cuStreamBeginCaptureToGraph, )
+GG_STREAMED(cuStreamEndCapture, )
+#undef GG_BLOCKING
+#undef GG_STREAMED
 
 #endif

@@ -1,0 +1,42 @@
+/* A launch as the program made it, whichever entry point it used. */
+#ifndef GG_CUDA_CALL_H
+#define GG_CUDA_CALL_H
+
+#include "interpose/cuda/kernel.h"
+
+enum gg_cuda_entry { GG_ENTRY_PLAIN, GG_ENTRY_EX, GG_ENTRY_COOPERATIVE, GG_ENTRY_GRAPH };
+
+struct gg_cuda_call {
+    enum gg_cuda_entry entry;
+    bool per_thread;              /* the entry point was a _ptsz form */
+    const CUlaunchConfig *config; /* of a graph, only the stream */
+    CUfunction function;
+    CUgraphExec graph;
+    void **parameters, **extra;
+};
+
+/* Makes the call as it is. */
+CUresult gg_cuda_call_forward(const struct gg_cuda_call *call);
+
+/* Where the values of a call's arguments are. */
+struct gg_cuda_values {
+    void **pointers; /* one to each, or else... */
+    char *buffer;    /* ...all of them, in the kernel's layout */
+};
+
+/* False unless they are given in a form that the driver surely accepts. */
+bool gg_cuda_call_values(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
+                         struct gg_cuda_values *values);
+
+static inline void *gg_cuda_value_at(struct gg_cuda_values values,
+                                     const struct gg_cuda_kernel *kernel, uint32_t index)
+{
+    return values.pointers ? values.pointers[index]
+                           : values.buffer + kernel->parameters[index].offset;
+}
+
+/* Fills all but the queue. */
+void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
+                           struct gg_launch *launch);
+
+#endif

@@ -1,0 +1,79 @@
+#include "interpose/cuda/chosen.h"
+
+#include "interpose/cuda/compile.h"
+
+#include <stdlib.h>
+
+static bool driver_prefers_ptx(void)
+{
+    const char *value = getenv("CUDA_FORCE_PTX_JIT");
+    return value && strtol(value, NULL, 10) != 0;
+}
+
+/* A function pointer made by one compilation means nothing in another. */
+static bool calls_through_pointers(const char *ptx)
+{
+    return strstr(ptx, ".callprototype") || strstr(ptx, ".calltargets");
+}
+
+/* Compiling a large module takes seconds, so the first result is kept for its other kernels. */
+static CUresult compile_once(struct gg_cuda_code *code, unsigned capability, struct gg_image source,
+                             struct gg_code *cubin)
+{
+    CUresult result = CUDA_SUCCESS;
+    pthread_mutex_lock(&code->lock);
+    if (code->compiled_for != capability)
+        result =
+            gg_cuda_compile(source, code->options, code->compiled_for ? cubin : &code->compiled);
+    if (result == CUDA_SUCCESS && !code->compiled_for)
+        code->compiled_for = capability;
+    if (code->compiled_for == capability) {
+        *cubin = code->compiled;
+        cubin->owned = NULL;
+    }
+    pthread_mutex_unlock(&code->lock);
+    return result;
+}
+
+static struct gg_cuda_refusal recompile(struct gg_cuda_code *code, unsigned capability,
+                                        struct gg_cuda_chosen *chosen)
+{
+    /* Given the whole fatbin for its options' sake, the compiler might prefer a cubin in it. */
+    if (code->options.incomplete || (chosen->code.has_options && driver_prefers_ptx()))
+        return (struct gg_cuda_refusal){GG_UNREADABLE_IMAGE, "its PTX had unusual JIT options"};
+    if (calls_through_pointers(chosen->code.data))
+        return (struct gg_cuda_refusal){GG_MODULE_STATE, "its PTX calls through pointers"};
+    struct gg_code cubin = {0};
+    struct gg_image source =
+        chosen->code.has_options ? code->image : gg_image_of_ptx(chosen->code.data);
+    CUresult result = compile_once(code, capability, source, &cubin);
+    gg_code_free(&chosen->code);
+    chosen->code = cubin;
+    chosen->recompiled = true;
+    return gg_cuda_refusal_of_driver(result);
+}
+
+struct gg_cuda_refusal gg_cuda_chosen_open(struct gg_cuda_code *code,
+                                           const struct gg_cuda_device *device,
+                                           struct gg_cuda_chosen *chosen)
+{
+    *chosen = (struct gg_cuda_chosen){0};
+    if (code->status != GG_IMAGE_OK)
+        return gg_cuda_refusal_of_image(code->status);
+    if (!gg_cuda_code_is_readable(code))
+        return (struct gg_cuda_refusal){GG_UNREADABLE_IMAGE, "its file was unloaded or replaced"};
+    struct gg_cuda_refusal refusal = gg_cuda_refusal_of_image(
+        gg_image_choose(&code->image, device->capability, driver_prefers_ptx(), &chosen->code));
+    if (!gg_cuda_is_refused(refusal) && chosen->code.kind == GG_IMAGE_PTX)
+        refusal = recompile(code, device->capability, chosen);
+    if (gg_cuda_is_refused(refusal))
+        return refusal;
+    return gg_cuda_refusal_of_image(
+        gg_cubin_open(chosen->code.data, chosen->code.size, &chosen->cubin));
+}
+
+void gg_cuda_chosen_close(struct gg_cuda_chosen *chosen)
+{
+    gg_cubin_close(chosen->cubin);
+    gg_code_free(&chosen->code);
+}

@@ -1,0 +1,120 @@
+/* The ends of contexts. Our events die with a context, and the driver soon reuses its handles. */
+#include "interpose/collector.h"
+#include "interpose/cuda/kernel.h"
+
+#include <errno.h>
+
+static void settle(CUcontext context)
+{
+    int saved_errno = errno;
+    if (context)
+        gg_collector_settle(context);
+    errno = saved_errno;
+}
+
+static void forget(CUcontext context)
+{
+    if (!context)
+        return;
+    gg_cuda_kernels_forget_context(context);
+    gg_cuda_origins_forget_context(context);
+    gg_cuda_context_forget(context);
+}
+
+static void before_end(CUcontext context)
+{
+    settle(context);
+    forget(context);
+}
+
+static CUresult destroy(__typeof__(cuCtxDestroy) *const *real, CUcontext context)
+{
+    if (gg_cuda_enter())
+        before_end(context);
+    return *real ? (*real)(context) : CUDA_ERROR_NOT_FOUND;
+}
+
+GG_EXPORT CUresult cuCtxDestroy(CUcontext context)
+{
+    return destroy(&gg_real.cuCtxDestroy, context);
+}
+
+GG_EXPORT CUresult cuCtxDestroy_v2(CUcontext context)
+{
+    return destroy(&gg_real.cuCtxDestroy_v2, context);
+}
+
+GG_EXPORT CUresult cuCtxDetach(CUcontext context)
+{
+    return destroy(&gg_real.cuCtxDetach, context);
+}
+
+GG_EXPORT CUresult cuGreenCtxDestroy(struct CUgreenCtx_st *green)
+{
+    CUcontext context;
+    if (gg_cuda_enter() && green && GG_CU(cuCtxFromGreenCtx, &context, green) == CUDA_SUCCESS)
+        before_end(context);
+    return GG_CU(cuGreenCtxDestroy, green);
+}
+
+/* NULL unless it is active: retaining it would otherwise create it. */
+static CUcontext primary_of(CUdevice device)
+{
+    unsigned flags;
+    int active = 0;
+    CUcontext context;
+    if (GG_CU(cuDevicePrimaryCtxGetState, device, &flags, &active) != CUDA_SUCCESS || !active ||
+        GG_CU(cuDevicePrimaryCtxRetain, &context, device) != CUDA_SUCCESS)
+        return NULL;
+    if (GG_CU(cuDevicePrimaryCtxRelease_v2, device) == CUDA_ERROR_NOT_FOUND)
+        GG_CU(cuDevicePrimaryCtxRelease, device);
+    return context;
+}
+
+static CUresult reset(__typeof__(cuDevicePrimaryCtxReset) *const *real, CUdevice device)
+{
+    if (gg_cuda_enter())
+        before_end(primary_of(device));
+    return *real ? (*real)(device) : CUDA_ERROR_NOT_FOUND;
+}
+
+/* Tells apart the lives of a primary context, which all have one handle. */
+static unsigned long long life_of(CUcontext context)
+{
+    unsigned long long id = 0;
+    if (context)
+        GG_CU(cuCtxGetId, context, &id);
+    return id;
+}
+
+/* Only the last release ends the context, and the driver does not tell which that is. */
+static CUresult release(__typeof__(cuDevicePrimaryCtxRelease) *const *real, CUdevice device)
+{
+    CUcontext context = gg_cuda_enter() ? primary_of(device) : NULL;
+    unsigned long long life = life_of(context);
+    settle(context);
+    CUresult result = *real ? (*real)(device) : CUDA_ERROR_NOT_FOUND;
+    if (context && (primary_of(device) != context || life_of(context) != life))
+        forget(context);
+    return result;
+}
+
+GG_EXPORT CUresult cuDevicePrimaryCtxReset(CUdevice device)
+{
+    return reset(&gg_real.cuDevicePrimaryCtxReset, device);
+}
+
+GG_EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    return reset(&gg_real.cuDevicePrimaryCtxReset_v2, device);
+}
+
+GG_EXPORT CUresult cuDevicePrimaryCtxRelease(CUdevice device)
+{
+    return release(&gg_real.cuDevicePrimaryCtxRelease, device);
+}
+
+GG_EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    return release(&gg_real.cuDevicePrimaryCtxRelease_v2, device);
+}

@@ -1,0 +1,39 @@
+/* Calling the driver: for the program, and for ourselves. */
+#ifndef GG_CUDA_DRIVER_H
+#define GG_CUDA_DRIVER_H
+
+#include "host/clock.h"
+#include "interpose/process.h"
+#include "interpose/real.h"
+
+/* Calls a function of the driver, which may be too old to have it. */
+#define GG_CU(name, ...) (gg_real.name ? gg_real.name(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
+
+/* The longest that a program's thread waits for work that shows no progress. A large copy ahead of
+ * a launch is ordinary, so it is seconds. */
+#define GG_CUDA_PATIENCE_NS (3 * GG_SECOND)
+
+/* False means that the hook must only forward its call. Keeps errno. */
+bool gg_cuda_enter(void);
+
+/* Our own calls go between these two. They make `context` current, and relax the thread's capture
+ * mode, lest we break a capture on some other stream. */
+struct gg_cuda_scope {
+    CUstreamCaptureMode mode;
+    bool pushed;
+};
+struct gg_cuda_scope gg_cuda_scope_open(CUcontext context);
+void gg_cuda_scope_close(struct gg_cuda_scope scope);
+
+/* Names the default stream that a null handle stands for. */
+static inline CUstream gg_cuda_stream_meant(CUstream stream, bool per_thread)
+{
+    if (stream)
+        return stream;
+    return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+/* NULL if it has none. */
+CUcontext gg_cuda_context_of(CUstream stream);
+
+#endif

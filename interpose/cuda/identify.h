@@ -1,0 +1,12 @@
+/* Asks the driver, once, what a launched handle is. */
+#ifndef GG_CUDA_IDENTIFY_H
+#define GG_CUDA_IDENTIFY_H
+
+#include "interpose/cuda/kernel.h"
+
+/* Fills a record that has its key and context, within a scope of that context. */
+void gg_cuda_identify(struct gg_cuda_kernel *kernel);
+/* -1 if the driver does not know the attribute. */
+int gg_cuda_function_attribute(CUfunction function, CUfunction_attribute which);
+
+#endif

@@ -1,0 +1,127 @@
+#include "interpose/cuda/launch.h"
+
+#include "interpose/cuda/capture.h"
+#include "interpose/cuda/split.h"
+#include "interpose/cuda/timing.h"
+#include "interpose/cuda/turn.h"
+#include "interpose/guard.h"
+#include "report/message.h"
+
+#include <errno.h>
+
+static CUresult forward_in_turn(const struct gg_cuda_job *job, CUcontext context)
+{
+    gg_cuda_submission_begin(context, job->stream);
+    CUresult result = gg_cuda_call_forward(job->call);
+    gg_cuda_submission_end();
+    return result;
+}
+
+static bool find_queue(struct gg_cuda_job *job)
+{
+    job->queue = gg_cuda_queue_for(job->kernel->context, job->stream);
+    job->launch.queue = job->queue ? job->queue->number : 0;
+    return job->queue != NULL;
+}
+
+static CUresult forward_untimed(struct gg_cuda_job *job)
+{
+    CUresult result = forward_in_turn(job, job->kernel->key.context);
+    if (result != CUDA_SUCCESS) {
+        find_queue(job);
+        struct gg_outcome outcome = gg_whole_outcome((int)result, 0, GG_UNMEASURED);
+        gg_finish_whole(&job->launch, &outcome);
+    }
+    return result;
+}
+
+static CUresult forward_timed(struct gg_cuda_job *job)
+{
+    CUcontext context = job->kernel->key.context;
+    gg_cuda_submission_begin(context, job->stream);
+    struct gg_cuda_timing *timing = gg_cuda_timing_start(job);
+    CUresult result = gg_cuda_call_forward(job->call);
+    gg_cuda_timing_stop(timing, job, result, 1);
+    gg_cuda_submission_end();
+    return result;
+}
+
+static CUresult time_or_split(struct gg_cuda_job *job, enum gg_action action)
+{
+    CUresult result;
+    if (action == GG_SPLIT && gg_cuda_split(job, &result))
+        return result;
+    return forward_timed(job);
+}
+
+/* With no context there is no device to log it under. */
+static CUresult forward_undescribed(const struct gg_cuda_job *job, CUcontext context)
+{
+    CUresult result = forward_in_turn(job, context);
+    const char *name = "an unknown error";
+    if (result == CUDA_SUCCESS) {
+        gg_say_once(GG_WARN, "", "a CUDA launch ran unguarded: its device could not be examined");
+    } else {
+        GG_CU(cuGetErrorName, result, &name);
+        gg_say_once(GG_ERROR, name, "a CUDA launch without a usable context failed: %s", name);
+    }
+    return result;
+}
+
+static void note_device(struct gg_cuda_thread *thread, const struct gg_device *device)
+{
+    if (thread->last_device == device)
+        return;
+    if (thread->last_device)
+        thread->switched_ns = gg_now_ns();
+    thread->last_device = device;
+}
+
+static struct gg_cuda_kernel *find_kernel(const struct gg_cuda_job *job, CUcontext context)
+{
+    const struct gg_cuda_call *call = job->call;
+    struct gg_cuda_kernel_key key = {
+        context, call->entry == GG_ENTRY_GRAPH ? GG_CUDA_GRAPHS : (const void *)call->function};
+    struct gg_cuda_kernel *kernel = gg_cuda_kernel_recall(job->thread, key);
+    return kernel || !context ? kernel : gg_cuda_kernel_get(job->thread, key);
+}
+
+static CUresult guard(struct gg_cuda_job *job)
+{
+    if (gg_cuda_captures_exist() && gg_cuda_is_capturing(job->stream))
+        return gg_cuda_call_forward(job->call);
+    CUcontext context = gg_cuda_context_of(job->stream);
+    job->kernel = find_kernel(job, context);
+    if (!job->kernel)
+        return forward_undescribed(job, context);
+    gg_cuda_call_describe(job->call, job->kernel, &job->launch);
+    note_device(job->thread, job->launch.device);
+
+    enum gg_action action = gg_admit(&job->launch);
+    if (action == GG_FORWARD || !find_queue(job))
+        return forward_untimed(job);
+    /* A capture may have begun by a route that we do not hook. */
+    if (gg_cuda_is_capturing(job->stream))
+        return gg_cuda_call_forward(job->call);
+    return time_or_split(job, action);
+}
+
+CUresult gg_cuda_launch(const struct gg_cuda_call *call)
+{
+    int saved_errno = errno;
+    struct gg_cuda_thread *thread = gg_cuda_enter() ? gg_cuda_this_thread() : NULL;
+    CUresult result;
+    if (!thread || thread->launching || !call->config) {
+        result = gg_cuda_call_forward(call);
+    } else {
+        struct gg_cuda_job job; /* large, and filled as it goes */
+        job.call = call;
+        job.thread = thread;
+        job.stream = gg_cuda_stream_meant(call->config->hStream, call->per_thread);
+        thread->launching = true;
+        result = guard(&job);
+        thread->launching = false;
+    }
+    errno = saved_errno;
+    return result;
+}

@@ -1,0 +1,22 @@
+/* One slice: the shadow, launched over the whole grid with a range of blocks to run. */
+#ifndef GG_CUDA_SLICE_H
+#define GG_CUDA_SLICE_H
+
+#include "interpose/cuda/launch.h"
+#include "policy/plan.h"
+
+/* Points into the program's arguments, so it serves only until the program's call returns. */
+struct gg_cuda_slicing {
+    CUfunction function;
+    CUlaunchConfig config;
+    void **parameters;
+    uint32_t range_index;
+};
+
+/* The job's kernel must have its shadow. Release it whatever this returns. */
+bool gg_cuda_slicing_prepare(struct gg_cuda_slicing *slicing, const struct gg_cuda_job *job);
+CUresult gg_cuda_slice_launch(struct gg_cuda_slicing *slicing, CUstream stream,
+                              struct gg_range range);
+void gg_cuda_slicing_release(struct gg_cuda_slicing *slicing);
+
+#endif

@@ -1,0 +1,19 @@
+/* A pair of events around work on a stream. Call these within a gg_cuda_scope of the context. */
+#ifndef GG_CUDA_SPAN_H
+#define GG_CUDA_SPAN_H
+
+#include "interpose/cuda/context.h"
+#include "policy/pace.h"
+
+/* Starts zeroed. */
+struct gg_cuda_span {
+    CUevent start, end;
+};
+
+/* Takes the events, unless it has them. */
+bool gg_cuda_span_prepare(struct gg_cuda_span *span, struct gg_cuda_context *context);
+/* Looks once, after both were recorded. */
+struct gg_slice_state gg_cuda_span_poll(const struct gg_cuda_span *span);
+void gg_cuda_span_release(struct gg_cuda_span *span, struct gg_cuda_context *context);
+
+#endif

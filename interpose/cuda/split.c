@@ -1,0 +1,156 @@
+#include "interpose/cuda/split.h"
+
+#include "interpose/cuda/identify.h"
+#include "interpose/cuda/paced.h"
+#include "interpose/cuda/shadow.h"
+#include "interpose/cuda/timing.h"
+#include "interpose/cuda/turn.h"
+#include "interpose/cuda/wait.h"
+#include "interpose/guard.h"
+#include "report/report.h"
+
+/* What one SM spends on a block that the gate turns away. */
+#define SKIPPED_BLOCK_NS 80
+/* A thread that changed devices this lately is taken to feed several. */
+#define RECENT_SWITCH_NS (10 * GG_SECOND)
+/* A launch blocks once its stream holds a thousand or so commands, and our slices count. */
+enum { MOST_EXTRAS_UNPACED = 256 };
+
+struct attempt {
+    struct gg_cuda_job *job;
+    struct gg_cutting cutting;
+    struct gg_cuda_slicing slicing;
+    CUresult *result;
+};
+
+static bool keep_whole(struct gg_cuda_job *job, enum gg_reason reason)
+{
+    gg_keep_whole(&job->launch, reason);
+    return false;
+}
+
+static bool requires_clusters(CUfunction function)
+{
+    return gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) > 1 ||
+           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) > 1 ||
+           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) > 1;
+}
+
+static enum gg_reason measure(const struct gg_cuda_job *job, struct gg_cutting *cutting)
+{
+    const struct gg_launch *launch = &job->launch;
+    uint64_t threads = gg_group_items(launch), blocks = gg_launch_groups(launch);
+    int resident = 0;
+    if (threads <= INT32_MAX)
+        GG_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, job->kernel->function,
+              (int)threads, job->call->config->sharedMemBytes);
+    *cutting =
+        (struct gg_cutting){.wave = (uint64_t)resident * launch->device->units,
+                            .overhead_ns = blocks * SKIPPED_BLOCK_NS / launch->device->units};
+    if (resident > 0 && blocks <= cutting->wave)
+        return GG_ONE_WAVE;
+    if (requires_clusters(job->kernel->function))
+        return GG_CLUSTERS;
+    return resident > 0 ? GG_NO_REASON : GG_MAYBE_INVALID;
+}
+
+/* Pacing would leave its other devices idle. Under a watchdog that is the lesser harm. */
+static bool has_other_devices_to_feed(const struct gg_cuda_job *job)
+{
+    uint64_t switched_ns = job->thread->switched_ns;
+    return switched_ns && gg_now_ns() - switched_ns < RECENT_SWITCH_NS &&
+           !job->launch.device->watchdog.limit_ns;
+}
+
+static unsigned submit_plan(struct attempt *attempt, unsigned most_slices)
+{
+    struct gg_plan_input input = gg_plan_input_for(&attempt->job->launch, attempt->cutting);
+    struct gg_plan plan;
+    gg_plan_start(&plan, &input);
+    uint64_t least = (plan.total + most_slices - 1) / most_slices;
+    unsigned slices = 0;
+    for (*attempt->result = CUDA_SUCCESS; !gg_plan_is_done(&plan); slices++) {
+        struct gg_range range =
+            plan.size < least ? gg_plan_take(&plan, least) : gg_plan_next(&plan);
+        *attempt->result = gg_cuda_slice_launch(&attempt->slicing, attempt->job->stream, range);
+        if (*attempt->result != CUDA_SUCCESS)
+            break;
+    }
+    return slices;
+}
+
+/* Nobody can rescue these slices, so only a kernel that has finished split before may go so. Nor
+ * may one with constants, whose copy would hold up other streams' behind this one. */
+static bool run_unpaced(struct attempt *attempt, enum gg_reason otherwise)
+{
+    struct gg_cuda_job *job = attempt->job;
+    unsigned extras = job->queue->extras;
+    if (!job->launch.estimate.finished_split || job->kernel->shadow->gated.constant_count ||
+        extras >= MOST_EXTRAS_UNPACED / 2)
+        return keep_whole(job, otherwise);
+    gg_report_begin(&job->launch);
+    struct gg_cuda_timing *timing = gg_cuda_timing_start(job);
+    unsigned slices = submit_plan(attempt, MOST_EXTRAS_UNPACED - extras);
+    if (!slices) {
+        gg_keep_whole(&job->launch, GG_OWN_FAILURE);
+        *attempt->result = gg_cuda_call_forward(job->call);
+    }
+    gg_cuda_timing_stop(timing, job, *attempt->result, slices ? slices : 1);
+    return true;
+}
+
+static bool run_in_turn(struct attempt *attempt)
+{
+    struct gg_cuda_job *job = attempt->job;
+    if (has_other_devices_to_feed(job))
+        return run_unpaced(attempt, GG_FEEDS_DEVICES);
+    CUresult waited = gg_cuda_await_stream(job->kernel->context, job->queue, job->stream);
+    if (waited == CUDA_ERROR_NOT_READY)
+        return run_unpaced(attempt, GG_STREAM_STALLED);
+    if (!gg_readmit(&job->launch))
+        return false;
+    if (waited == CUDA_SUCCESS &&
+        gg_cuda_shadow_copy_constants(job->kernel, job->stream) == CUDA_SUCCESS &&
+        gg_cuda_run_paced(job, &attempt->slicing, attempt->cutting, attempt->result))
+        return true;
+    return keep_whole(job, GG_MAYBE_INVALID);
+}
+
+static bool run_with_shadow(struct attempt *attempt)
+{
+    struct gg_cuda_job *job = attempt->job;
+    if (!gg_cuda_slicing_prepare(&attempt->slicing, job) ||
+        gg_cuda_shadow_copy_attributes(job->kernel) != CUDA_SUCCESS)
+        return keep_whole(job, GG_OWN_FAILURE);
+    if (!gg_cuda_turn_take(job->kernel->key.context, job->stream))
+        return keep_whole(job, GG_QUEUE_BUSY);
+    bool ran = run_in_turn(attempt);
+    gg_cuda_turn_give_up();
+    return ran;
+}
+
+static bool run(struct attempt *attempt)
+{
+    struct gg_cuda_job *job = attempt->job;
+    enum gg_reason reason = measure(job, &attempt->cutting);
+    if (reason == GG_NO_REASON && has_other_devices_to_feed(job) &&
+        !job->launch.estimate.finished_split)
+        reason = GG_FEEDS_DEVICES;
+    if (reason == GG_NO_REASON)
+        reason = gg_cuda_shadow_ensure(job->kernel);
+    return reason == GG_NO_REASON ? run_with_shadow(attempt) : keep_whole(job, reason);
+}
+
+bool gg_cuda_split(struct gg_cuda_job *job, CUresult *result)
+{
+    /* Our pauses are cancellation points, and the program's launch was none. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct gg_cuda_scope scope = gg_cuda_scope_open(job->kernel->key.context);
+    struct attempt attempt = {.job = job, .result = result};
+    bool ran = run(&attempt);
+    gg_cuda_slicing_release(&attempt.slicing);
+    gg_cuda_scope_close(scope);
+    pthread_setcancelstate(cancel_state, NULL);
+    return ran;
+}

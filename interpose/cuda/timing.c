@@ -1,0 +1,95 @@
+#include "interpose/cuda/timing.h"
+
+#include "interpose/collector.h"
+#include "interpose/cuda/span.h"
+#include "interpose/guard.h"
+#include "report/report.h"
+
+#include <stdlib.h>
+
+/* A launch blocks once its stream holds a thousand or so commands, and our events count. */
+enum { MOST_EXTRAS_WHEN_SAMPLING = 32 };
+
+struct gg_cuda_timing {
+    struct gg_pending pending;
+    struct gg_cuda_kernel *kernel; /* keeps the name, the context and the queue */
+    struct gg_cuda_queue *queue;
+    struct gg_cuda_span span;
+    unsigned slices;
+    struct gg_launch launch;
+};
+
+static unsigned extras_of(const struct gg_cuda_timing *timing)
+{
+    return timing->slices + 1;
+}
+
+static void report(struct gg_launch *launch, int error, uint64_t device_ns, unsigned slices)
+{
+    struct gg_outcome outcome = gg_whole_outcome(error, 0, device_ns);
+    outcome.slices = slices;
+    if (slices > 1)
+        outcome.longest_slice_ns = GG_UNMEASURED;
+    gg_finish_whole(launch, &outcome);
+}
+
+static bool settle(struct gg_pending *pending, bool last)
+{
+    struct gg_cuda_timing *timing = (struct gg_cuda_timing *)pending;
+    struct gg_cuda_context *context = timing->kernel->context;
+    struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
+    struct gg_slice_state state = gg_cuda_span_poll(&timing->span);
+    if (state.finished || last)
+        gg_cuda_span_release(&timing->span, context);
+    gg_cuda_scope_close(scope);
+    if (!state.finished && !last)
+        return false;
+    report(&timing->launch, state.error, state.device_ns, timing->slices);
+    atomic_fetch_sub(&timing->queue->extras, extras_of(timing));
+    gg_record_unref(timing->kernel);
+    free(timing);
+    return true;
+}
+
+/* Frees `timing` if it fails. */
+static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, bool is_end,
+                 bool wanted)
+{
+    struct gg_cuda_context *context = job->kernel->context;
+    struct gg_cuda_span *span = &timing->span;
+    struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
+    bool marked =
+        wanted && gg_cuda_span_prepare(span, context) &&
+        GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream) == CUDA_SUCCESS;
+    if (!marked) {
+        gg_cuda_span_release(span, context);
+        free(timing);
+    }
+    gg_cuda_scope_close(scope);
+    return marked;
+}
+
+struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
+{
+    if (job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING && !gg_report_wants_every_launch())
+        return NULL;
+    struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
+    return timing && mark(timing, job, false, true) ? timing : NULL;
+}
+
+void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job, CUresult result,
+                         unsigned slices)
+{
+    if (!timing || !mark(timing, job, true, result == CUDA_SUCCESS)) {
+        report(&job->launch, (int)result, GG_UNMEASURED, slices);
+        return;
+    }
+    timing->pending = (struct gg_pending){
+        .settle = settle, .order = job->queue, .owner = job->kernel->key.context};
+    timing->kernel = gg_record_ref(job->kernel);
+    timing->queue = job->queue;
+    timing->slices = slices;
+    timing->launch = job->launch;
+    atomic_fetch_add(&job->queue->extras, extras_of(timing));
+    gg_collector_add(&timing->pending);
+}
