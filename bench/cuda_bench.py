@@ -1,0 +1,137 @@
+"""Measures the CUDA back end on a GPU that is otherwise idle: `make bench-cuda`.
+
+Every guarded run starts with nothing learned. The status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Result:
+    what: str
+    value: float
+    most: float | None
+    detail: str
+
+
+@dataclass
+class Bench:
+    build: Path
+    repeats: int
+
+    def run(self, command: list[str], settings: dict[str, str] | None) -> str:
+        """Runs bare if `settings` is None."""
+        env = {k: v for k, v in os.environ.items() if not k.startswith("GPUGUARD_")}
+        if settings is not None:
+            env["LD_PRELOAD"] = str(self.build / "libgpuguard.so")
+            env |= {f"GPUGUARD_{k}": v for k, v in ({"CACHE": "off"} | settings).items()}
+        return subprocess.run(
+            command, env=env, check=True, stdout=subprocess.PIPE, text=True, timeout=300
+        ).stdout
+
+    def medians(self, *measures: Callable[[], Figures]) -> list[Figures]:
+        """The measures take turns, so that drift falls on all alike."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        return [
+            {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+            for runs in zip(*rounds, strict=True)
+        ]
+
+    def printed(self, command: list[str], settings: dict[str, str] | None) -> Callable[[], Figures]:
+        return lambda: dict(json.loads(self.run(command, settings)))
+
+    def sine(self, sizes: list[str], settings: dict[str, str] | None) -> Figures:
+        with tempfile.NamedTemporaryFile("r") as log:
+            command = [str(self.build / "examples/long_sine_cuda"), *sizes]
+            out = self.run(command, None if settings is None else settings | {"LOG": log.name})
+            launches = [record for record in map(json.loads, log) if record["type"] == "launch"]
+        figures = {"seconds": float(out.split()[1])}
+        for launch in launches:
+            figures |= {"slices": launch["slices"], "longest_ms": launch["longest_slice_ns"] / 1e6}
+        return figures
+
+
+def overhead(bench: Bench) -> Iterator[Result]:
+    (found,) = bench.medians(
+        bench.printed([str(bench.build / "bench/cuda_timings"), "overhead"], {})
+    )
+    detail = f"{found['guarded_ns']:.0f} ns against {found['bare_ns']:.0f} ns"
+    yield Result("short launch, against bare", found["guarded_ns"] / found["bare_ns"], 1.03, detail)
+
+
+def sine(
+    bench: Bench, name: str, sizes: list[str], most: float, most_ms: float
+) -> Iterator[Result]:
+    bare, split = bench.medians(lambda: bench.sine(sizes, None), lambda: bench.sine(sizes, {}))
+    detail = f"{split['seconds']:.3f} s against {bare['seconds']:.3f} s"
+    yield Result(f"{name}, against whole", split["seconds"] / bare["seconds"], most, detail)
+    yield Result(
+        f"{name}, longest slice, ms", split["longest_ms"], most_ms, f"of {split['slices']:.0f}"
+    )
+
+
+def many_waves(bench: Bench) -> Iterator[Result]:
+    return sine(bench, "many waves", ["20000000", "200000"], 1.03, 200)
+
+
+def few_waves(bench: Bench) -> Iterator[Result]:
+    return sine(bench, "few waves", ["1000000", "1000000"], 1.25, 150)
+
+
+def latency(bench: Bench) -> Iterator[Result]:
+    command = [str(bench.build / "bench/cuda_timings"), "latency"]
+    bare, split = bench.medians(
+        bench.printed(command, None), bench.printed(command, {"SLICE": "6ms"})
+    )
+    waits = split["longest_wait_ms"], bare["longest_wait_ms"]
+    detail = f"{waits[0]:.1f} ms against {waits[1]:.1f} ms"
+    yield Result("longest wait beside a job, against whole", waits[0] / waits[1], 1 / 50, detail)
+    detail = f"{split['job_ms']:.0f} ms against {bare['job_ms']:.0f} ms"
+    yield Result("that job, against whole", split["job_ms"] / bare["job_ms"], None, detail)
+
+
+def resnet(bench: Bench) -> Iterator[Result]:
+    command = [sys.executable, str(Path(__file__).with_name("cuda_resnet.py"))]
+    bare, guarded = bench.medians(bench.printed(command, None), bench.printed(command, {}))
+    more = {key: guarded[key] - bare[key] for key in bare}
+    steps = guarded["warm_step_ms"], bare["warm_step_ms"]
+    detail = f"{steps[0]:.2f} ms against {steps[1]:.2f} ms"
+    yield Result("ResNet-50 warm step, against bare", steps[0] / steps[1], 1.02, detail)
+    detail = f"over {bare['first_steps_s']:.2f} s"
+    yield Result("ResNet-50 first sightings, s", more["first_steps_s"], 2, detail)
+    detail = f"host {more['host_mib']:.0f}, device {more['device_mib']:.0f}"
+    yield Result(
+        "ResNet-50 first sightings, MiB", more["host_mib"] + more["device_mib"], 150, detail
+    )
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in [overhead, many_waves, few_waves, latency, resnet]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    bench, missed = Bench(options.build.resolve(), options.repeats), False
+    for name in options.only:
+        for result in parts[name](bench):
+            met = result.most is None or result.value <= result.most
+            target = "" if result.most is None else f"{'<=' if met else 'MISSES'} {result.most:g}"
+            print(f"{result.what:42} {result.value:8.3f} {target:12} {result.detail}", flush=True)
+            missed |= not met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

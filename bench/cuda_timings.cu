@@ -1,0 +1,105 @@
+// The measurements behind bench/cuda_bench.py. Usage: cuda_timings overhead|latency. Prints JSON.
+#include "tests/cuda/check.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <dlfcn.h>
+#include <thread>
+#include <vector>
+
+using launch_function = decltype(&cuLaunchKernel);
+
+__global__ void spin(float *, unsigned us, unsigned)
+{
+    uint64_t start, now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    for (now = start; now - start < 1000ull * us;)
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+}
+
+template <typename Work> static double seconds_of(Work work)
+{
+    auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+static double median(std::vector<double> values)
+{
+    std::sort(values.begin(), values.end());
+    return values[values.size() / 2];
+}
+
+// Processes differ by more than the cost in question, so batches through the hook alternate with
+// batches that go straight to the driver. A batch fits in the stream's queue.
+static void overhead()
+{
+    constexpr int BATCH = 512, BATCHES = 400;
+    auto plain_dlsym =
+        (decltype(&dlsym))dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34");
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    launch_function routes[] = {(launch_function)plain_dlsym(driver, "cuLaunchKernel"),
+                                (launch_function)dlsym(driver, "cuLaunchKernel")};
+    EXPECT(routes[0] != routes[1], true);
+    cudaFunction_t function;
+    cudaStream_t stream;
+    float *data;
+    unsigned us = 0, count = 1000;
+    void *parameters[] = {&data, &us, &count};
+    CHECK(cudaMalloc(&data, 4));
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaGetFuncBySymbol(&function, (void *)spin));
+    std::vector<double> ns[2];
+    for (int batch = 0; batch < 2 * BATCHES; batch++) {
+        ns[batch % 2].push_back(1e9 / BATCH * seconds_of([&] {
+                                    for (int i = 0; i < BATCH; i++)
+                                        CHECK(routes[batch % 2](function, 4, 1, 1, 256, 1, 1, 0,
+                                                                stream, parameters, nullptr));
+                                }));
+        CHECK(cudaDeviceSynchronize());
+    }
+    printf("{\"bare_ns\": %.0f, \"guarded_ns\": %.0f}\n", median(ns[0]), median(ns[1]));
+}
+
+// A job of 100 waves of 5 ms, and beside it a kernel of 1 ms, over and over.
+static void latency()
+{
+    constexpr unsigned THREADS = 256;
+    int units, resident;
+    cudaStream_t busy, beside;
+    CHECK(cudaDeviceGetAttribute(&units, cudaDevAttrMultiProcessorCount, 0));
+    CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, spin, THREADS, 0));
+    CHECK(cudaStreamCreateWithFlags(&busy, cudaStreamNonBlocking));
+    CHECK(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
+    auto run = [](cudaStream_t stream, unsigned blocks, unsigned us) {
+        return seconds_of([=] {
+            spin<<<blocks, THREADS, 0, stream>>>(nullptr, us, 0);
+            CHECK(cudaStreamSynchronize(stream));
+        });
+    };
+    run(busy, 100 * units * resident, 5000);
+    run(beside, 1, 1000);
+    std::atomic<double> job{0};
+    std::thread worker([&] { job = run(busy, 100 * units * resident, 5000); });
+    double longest = 0;
+    while (job == 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(7));
+        longest = std::max(longest, run(beside, 1, 1000) - 1e-3);
+    }
+    worker.join();
+    printf("{\"longest_wait_ms\": %.2f, \"job_ms\": %.1f}\n", 1e3 * longest, 1e3 * job);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "overhead") == 0)
+        overhead();
+    else if (argc == 2 && strcmp(argv[1], "latency") == 0)
+        latency();
+    else
+        return 2;
+    return 0;
+}

@@ -1,0 +1,124 @@
+/* A libcuda.so.1 with two small devices, for tests without a GPU. It reads real cubins for their
+ * parameters but runs a twin in C of each kernel, so it proves nothing about machine code.
+ *
+ * It has the quirks that can hurt: a load or a new stream waits for all running work, handles are
+ * reused, an event of a dead context is fatal, and careless calls break a capture. FAKE_CUDA_QUIRK
+ * adds faults. */
+#ifndef TESTS_CUDA_FAKE_H
+#define TESTS_CUDA_FAKE_H
+
+#include "host/clock.h"
+#include "interpose/cuda/api.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEVICES = 2, UNITS = 4, THREADS_PER_UNIT = 512, MOST_PARAMETERS = 8, QUEUE_DEPTH = 1024 };
+
+struct CUctx_st {
+    CUdevice device;
+    unsigned long long life; /* 0 while it is not active */
+    int holds;
+    CUresult failure;
+    CUstream legacy;
+};
+
+struct run;
+/* Runs one block. False if the block is waiting, and must be tried again. */
+typedef bool twin(struct run *run, uint32_t block);
+
+/* A kernel on its way through a stream. */
+struct run {
+    twin *body;
+    CUmodule module;
+    uint64_t values[MOST_PARAMETERS];
+    uint32_t threads, first, count;
+    bool *finished; /* each block of the range, once it has started */
+    uint64_t block_ns;
+    CUresult failure;
+};
+
+enum operation_kind { RUN, COPY, FILL, RECORD, AWAIT_EVENT, AWAIT_VALUE };
+
+struct operation {
+    enum operation_kind kind;
+    struct run run;
+    void *to;
+    const void *from;
+    size_t size;
+    uint32_t value;
+    CUevent event;
+    uint64_t number, awaited; /* operations are numbered as they are submitted */
+    uint64_t submitted_ns, end_ns;
+    struct operation *next;
+};
+
+struct CUgraph_st {
+    struct operation *operations;
+    bool broken;
+};
+
+struct CUstream_st {
+    CUcontext context;
+    unsigned flags;
+    struct operation *operations;
+    uint64_t clock_ns; /* when its last operation ended */
+    CUgraph capture;
+    CUstream next;
+};
+
+struct CUevent_st {
+    CUcontext context;
+    unsigned long long life;
+    CUstream stream; /* NULL for all of the context's */
+    uint64_t number; /* of the operation that it stands for */
+    uint64_t ns;
+};
+
+struct CUfunc_st {
+    bool is_kernel; /* a CUkernel, which belongs to a library */
+    CUmodule module;
+    CUlibrary library;
+    const struct twin_entry *twin;
+    uint32_t parameter_count, offsets[MOST_PARAMETERS], sizes[MOST_PARAMETERS];
+};
+
+struct twin_entry {
+    const char *name;
+    twin *body;
+    uint32_t parameter_count;
+};
+
+static inline void *pointer(uint64_t address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void *allocate(size_t size);
+bool has_quirk(const char *name);
+CUcontext current_context(void);
+
+/* queues.c: one lock guards all streams, events and captures. */
+void lock_queues(void);
+void unlock_queues(void);
+CUstream new_stream(CUcontext context, unsigned flags);
+CUstream stream_meant(CUstream stream, bool per_thread);
+CUresult submit(CUstream stream, struct operation operation);
+/* With no stream, for the whole context. */
+CUresult drain(CUcontext context, CUstream stream);
+bool has_reached_locked(CUcontext context, CUstream stream, uint64_t number);
+uint64_t last_number_locked(void);
+/* Breaks every capture, and says whether there was one. */
+bool break_captures(void);
+
+/* modules.c */
+CUfunction function_in(CUfunction handle, CUcontext context);
+uint32_t *step_of(CUmodule module);
+void unload_modules_of(CUcontext context);
+
+/* kernels.c */
+extern const struct twin_entry twins[];
+extern uint32_t shared_total, probed_total;
+
+#endif
