@@ -37,7 +37,7 @@ size_t gg_section_parent(const struct gg_section *section)
     if (section->header.sh_type == SHT_SYMTAB || gg_section_is_code(section) ||
         gg_section_is_second_encoding(section))
         return 0;
-    return section->header.sh_info;
+    return section->header.sh_info == UINT32_MAX ? 0 : section->header.sh_info;
 }
 
 size_t gg_cubin_owner(const struct gg_cubin *cubin, size_t section)
@@ -224,8 +224,8 @@ static enum gg_image_status read_tables(struct gg_cubin *cubin)
     struct gg_cubin_form *form = &cubin->form;
     form->abi = header->e_ident[EI_ABIVERSION];
     form->architecture = (form->abi == 7 ? header->e_flags : header->e_flags >> 8) & 0xff;
-    /* An unlinked cubin is not yet the code that runs. */
-    if ((form->abi != 7 && form->abi != 8) || header->e_type != ET_EXEC ||
+    if ((form->abi != 7 && form->abi != 8) ||
+        (header->e_type != ET_EXEC && header->e_type != ET_REL) ||
         form->architecture < FIRST_ARCHITECTURE || form->architecture > LAST_ARCHITECTURE)
         return GG_IMAGE_UNSUPPORTED;
     if (!read_sections(cubin) || !name_sections(cubin) || !read_symbols(cubin))

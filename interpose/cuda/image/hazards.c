@@ -15,7 +15,9 @@ static const char *const shared_services[] = {"vprintf", "__assertfail", "malloc
 
 static enum gg_image_status external_hazard(const struct gg_symbol *symbol)
 {
-    if (symbol->section || !*symbol->name || gg_has_prefix(symbol->name, ".nv.reservedSmem."))
+    /* The driver answers both from the kernel's own shared memory. */
+    if (symbol->section || !*symbol->name || gg_has_prefix(symbol->name, ".nv.reservedSmem.") ||
+        gg_has_prefix(symbol->name, "shmem_reloc_"))
         return GG_IMAGE_OK;
     for (size_t i = 0; i < GG_COUNT_OF(shared_services); i++)
         if (strcmp(symbol->name, shared_services[i]) == 0)

@@ -69,7 +69,7 @@ void gg_code_free(struct gg_code *code);
 
 struct gg_cubin;
 
-/* Checks the tables of a linked cubin for sm_70 to sm_12x; any other is GG_IMAGE_UNSUPPORTED.
+/* Checks the tables of a cubin for sm_70 to sm_12x; any other is GG_IMAGE_UNSUPPORTED.
  * It copies nothing: `data` must stay until gg_cubin_close. */
 enum gg_image_status gg_cubin_open(const void *data, size_t size, struct gg_cubin **cubin);
 void gg_cubin_close(struct gg_cubin *cubin);
@@ -129,6 +129,9 @@ enum gg_shadow_option {
     GG_SHADOW_ONE_ENCODING = 2,
     /* Allocate no second copy of the zero-initialised variables, if all of them are shared. */
     GG_SHADOW_NO_VARIABLES = 4,
+    /* Accept the assembled, unlinked cubins in which cuBLAS has its turing_* and ampere_* kernels,
+     * and make an unlinked shadow. No self-test has that form, and no device has run one. */
+    GG_SHADOW_UNLINKED = 8,
 };
 
 struct gg_shadow_request {

@@ -43,6 +43,7 @@ static bool find_sections(struct gg_kernel_parts *kernel)
         if (other.type == STT_SECTION && other.section == kernel->bank)
             kernel->bank_symbol = i;
     }
+    /* This excludes the compiler's unlinked kernels, whose banks have a type of their own. */
     const struct gg_section *code = &cubin->sections[kernel->code];
     return kernel->info && kernel->bank_symbol && symbol.entry.st_value == 0 &&
            (code->header.sh_info & GG_CODE_SYMBOL_MASK) == kernel->symbol && code->size &&
@@ -78,6 +79,7 @@ static bool measure_parameters(struct gg_kernel_parts *kernel)
         kernel->parameter_count += is_parameter(&attribute);
         kernel->large_parameters |= attribute.id == GG_ATTRIBUTE_LARGE_PARAMETER;
         if (attribute.id == GG_ATTRIBUTE_PARAMETER_BANK) {
+            kernel->bank_symbol = gg_load(attribute.value, 4);
             kernel->parameter_base = gg_load(attribute.value + 4, 2);
             kernel->parameter_bytes = gg_load(attribute.value + 6, 2);
             described = true;

@@ -84,6 +84,19 @@ static bool place_sections(struct layout *layout)
     return true;
 }
 
+/* In ABI 8 the top byte of the flags is the index of the note that names the target. */
+static Elf64_Word renumber_note(const struct layout *layout, Elf64_Word flags)
+{
+    const struct gg_cubin *original = layout->draft->original;
+    for (size_t i = 1; i < original->section_count; i++) {
+        Elf64_Word index = layout->places[i].index;
+        if (index != i && gg_has_prefix(original->sections[i].name, ".note.nv.cu"))
+            return (flags & ((1U << NOTE_INDEX_SHIFT) - 1)) |
+                   (index < UINT8_MAX ? index : UINT8_MAX) << NOTE_INDEX_SHIFT;
+    }
+    return flags;
+}
+
 static void write_header(const struct layout *layout)
 {
     const struct gg_cubin *original = layout->draft->original;
@@ -92,11 +105,8 @@ static void write_header(const struct layout *layout)
     header.e_phoff = header.e_phnum ? layout->segment_table : 0;
     header.e_shnum = layout->section_count;
     header.e_shstrndx = layout->places[header.e_shstrndx].index;
-    /* In ABI 8 the top byte of the flags is the index of the note that names the target. */
-    size_t note = header.e_flags >> NOTE_INDEX_SHIFT;
-    if (original->form.abi == 8 && note < original->section_count &&
-        original->sections[note].header.sh_type == SHT_NOTE)
-        header.e_flags -= (note - layout->places[note].index) << NOTE_INDEX_SHIFT;
+    if (original->form.abi == 8)
+        header.e_flags = renumber_note(layout, header.e_flags);
     memcpy(layout->file, &header, sizeof header);
 }
 

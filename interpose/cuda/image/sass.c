@@ -174,6 +174,7 @@ unsigned gg_sass_traits(const struct gg_section *code, unsigned architecture)
     return traits;
 }
 
+/* Calls of printf and the like fetch their address so. The index is not followed. */
 static bool is_indexed_load(struct gg_sass instruction)
 {
     bool has_index = (instruction.low >> 24 & 0xff) != ZERO_REGISTER;
@@ -181,16 +182,22 @@ static bool is_indexed_load(struct gg_sass instruction)
            (has_index && (opcode(instruction) == LDC || opcode(instruction) == LDCU));
 }
 
+/* Loads are aligned to their width, so one of up to 8 bytes touches one address at most. */
+static uint64_t bytes_touched(struct gg_sass instruction)
+{
+    enum { WIDTH_64_BITS = 5 };
+    bool is_load = opcode(instruction) == LDC || opcode(instruction) == LDCU;
+    return is_load && (instruction.high >> 9 & 7) > WIDTH_64_BITS ? 16 : 8;
+}
+
 bool gg_sass_may_read(const struct gg_section *code, unsigned bank, uint64_t offset)
 {
-    enum { WIDEST_LOAD = 16 }; /* Loads are aligned to their width. */
     for (size_t at = 0; at + GG_SASS_SIZE <= code->size; at += GG_SASS_SIZE) {
         struct gg_sass instruction = gg_sass_at(code, at);
         if (constant_bank(instruction) != bank)
             continue;
-        uint64_t read = constant_offset(instruction);
-        if (is_indexed_load(instruction) || read / 8 == offset / 8 ||
-            read == offset / WIDEST_LOAD * WIDEST_LOAD)
+        uint64_t width = bytes_touched(instruction);
+        if (is_indexed_load(instruction) || constant_offset(instruction) / width == offset / width)
             return true;
     }
     return false;

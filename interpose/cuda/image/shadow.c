@@ -53,6 +53,8 @@ enum gg_image_status gg_shadow_make(const struct gg_cubin *cubin,
     struct gg_kernel_parts kernel;
     struct gg_draft draft;
     *shadow = (struct gg_shadow_image){0};
+    if (cubin->header.e_type != ET_EXEC && !(request->options & GG_SHADOW_UNLINKED))
+        return GG_IMAGE_UNSUPPORTED;
     enum gg_image_status status = gg_kernel_find(cubin, request->kernel, &kernel);
     if (!status)
         status = gg_kernel_hazard(&kernel);

@@ -36,14 +36,29 @@ static bool is_unneeded(const struct gg_kernel_parts *kernel, size_t index)
            gg_section_is_for_debugger(&cubin->sections[gg_section_parent(section)]);
 }
 
+/* NVIDIA's assembler leaves labels in the records, and undefined symbols named after each kernel.
+ * If one is in use after all, can_trim finds out. */
+static bool is_unneeded_symbol(const struct gg_kernel_parts *kernel, size_t index)
+{
+    const struct gg_cubin *cubin = kernel->cubin;
+    struct gg_symbol symbol = gg_cubin_symbol(cubin, index);
+    if (symbol.section)
+        return is_unneeded(kernel, symbol.section) ||
+               (symbol.type == STT_NOTYPE &&
+                cubin->sections[symbol.section].header.sh_type == GG_SHT_INFO);
+    if (cubin->header.e_type != ET_REL || symbol.type != STT_NOTYPE)
+        return false;
+    const char *name = gg_cubin_symbol(cubin, kernel->symbol).name;
+    const char *found = strstr(symbol.name, name);
+    return !found || strcmp(found, name) != 0;
+}
+
 static void number_symbols(struct trimming *trimming)
 {
     const struct gg_cubin *cubin = trimming->kernel->cubin;
     uint32_t kept = 1;
-    for (size_t i = 1; i < cubin->symbol_count; i++) {
-        size_t section = gg_cubin_symbol(cubin, i).section;
-        trimming->symbols[i] = section && is_unneeded(trimming->kernel, section) ? GONE : kept++;
-    }
+    for (size_t i = 1; i < cubin->symbol_count; i++)
+        trimming->symbols[i] = is_unneeded_symbol(trimming->kernel, i) ? GONE : kept++;
 }
 
 static uint32_t new_symbol(const struct trimming *trimming, uint64_t old)
