@@ -42,7 +42,10 @@ static enum gg_reason obstacle(const struct gg_settings *settings, const struct 
         return GG_HUGE_GRID;
     if (for_time && groups <= launch->device->units)
         return GG_ONE_WAVE;
-    return launch->estimate.rescues >= GG_RESCUES_TO_CONVICT ? GG_GROUPS_WAIT : GG_NO_REASON;
+    /* Slices with company are slow for such a kernel, but better than the watchdog. */
+    bool groups_wait = launch->estimate.rescues == GG_RESCUES_TO_CONVICT &&
+                       !gg_is_near_watchdog(launch->device, launch->estimate.ns);
+    return groups_wait ? GG_GROUPS_WAIT : GG_NO_REASON;
 }
 
 enum gg_action gg_decide(const struct gg_settings *settings, struct gg_launch *launch)

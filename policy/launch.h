@@ -86,6 +86,12 @@ struct gg_slice {
     uint64_t device_ns;
 };
 
+/* Half the limit, so that the warning comes while there is still a desktop to read it on. */
+static inline bool gg_is_near_watchdog(const struct gg_device *device, uint64_t ns)
+{
+    return device->watchdog.limit_ns && ns != GG_UNMEASURED && ns >= device->watchdog.limit_ns / 2;
+}
+
 static inline uint64_t gg_groups_along(const struct gg_launch *launch, unsigned dim)
 {
     return launch->global[dim] / launch->local[dim] +

@@ -8,6 +8,12 @@ enum { ORDINARY_LANES = 8 };
 /* The rest of a grid is at most this many boxes, and a hurry needs a lane for each. */
 enum { SPARE_LANES = 3 };
 
+/* Slices that are known to wait for later ones get company without a delay. */
+static unsigned usual_width(uint8_t rescues)
+{
+    return rescues == GG_RESCUES_TO_CONVICT ? 2 : 1;
+}
+
 void gg_pace_start(struct gg_pace *pace, const struct gg_plan_input *input, struct gg_slicer slicer)
 {
     *pace = (struct gg_pace){
@@ -60,15 +66,11 @@ uint64_t gg_pace_whole_ns(const struct gg_pace *pace)
  * The device's own time rules out a slice that was merely waiting to be compiled. */
 static void judge_rescue(struct gg_pace *pace, uint64_t device_ns, uint64_t now_ns)
 {
-    if (!pace->company_ns)
-        return;
-    bool prompt = now_ns - pace->company_ns <= pace->overdue_ns / 12;
     bool was_running = device_ns >= pace->overdue_ns - pace->overdue_ns / 4;
-    if (was_running)
-        pace->rescues = prompt ? pace->rescues + 1 : 0;
+    bool prompt = now_ns - pace->company_ns <= pace->overdue_ns / 12;
+    if (pace->company_ns && was_running && pace->rescues < GG_RESCUES_TO_CONVICT)
+        pace->rescues = prompt ? pace->rescues + 1 : GG_ACQUITTED;
     pace->company_ns = 0;
-    if (pace->rescues >= GG_RESCUES_TO_CONVICT)
-        gg_pace_hurry(pace);
 }
 
 static void account(struct gg_pace *pace, const struct gg_slice *slice)
@@ -104,7 +106,7 @@ static void land(struct gg_pace *pace, unsigned lane, struct gg_slice_state stat
     if (flight->overdue)
         judge_rescue(pace, state.device_ns, now_ns);
     if (!any_is_overdue(pace))
-        pace->width = 1;
+        pace->width = usual_width(pace->rescues);
     account(pace, &(struct gg_slice){.index = flight->index,
                                      .first = flight->range.first,
                                      .count = flight->range.count,
@@ -132,7 +134,7 @@ static uint64_t first_delay_ns(const struct gg_pace *pace)
     uint64_t expected = gg_plan_expected_ns(&pace->plan, groups_in_flight(pace));
     uint64_t delay = gg_max(gg_max(4 * expected, 3 * input->target_ns), least);
     /* Each test of a suspect comes at another moment, so that chance does not repeat. */
-    return gg_scale(delay, 2 + pace->rescues, 2);
+    return pace->rescues < GG_RESCUES_TO_CONVICT ? gg_scale(delay, 2 + pace->rescues, 2) : delay;
 }
 
 static void invite_company(struct gg_pace *pace, uint64_t now_ns)
@@ -185,7 +187,8 @@ static bool slice_is_due(const struct gg_pace *pace)
         return false;
     if (pace->hurried)
         return true;
-    return gg_pace_in_flight(pace) < pace->width && (!pace->held || pace->width > 1);
+    unsigned in_flight = gg_pace_in_flight(pace);
+    return in_flight < pace->width && (!pace->held || any_is_overdue(pace));
 }
 
 bool gg_pace_step(struct gg_pace *pace, uint64_t now_ns)

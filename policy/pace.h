@@ -7,8 +7,10 @@
 
 /* Slices on different lanes may run together. A lane holds one slice at a time. */
 enum { GG_LANES = 24 };
-/* Prompt rescues in a row that show groups to wait for each other. One may be chance. */
-enum { GG_RESCUES_TO_CONVICT = 3 };
+/* Prompt rescues in a row that show groups to wait for each other. One may be chance, and a kernel
+ * with many costly slices would in time have any number, so one that is not prompt ends the count.
+ */
+enum { GG_RESCUES_TO_CONVICT = 3, GG_ACQUITTED = UINT8_MAX };
 
 struct gg_slice_state {
     bool finished;

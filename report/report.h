@@ -36,10 +36,4 @@ void gg_warn_unprotected(const struct gg_launch *launch);
  * larger. */
 void gg_warn_max_items_unmet(const struct gg_launch *launch, bool stays_whole);
 
-/* Half the limit, so that the warning comes while there is still a desktop to read it on. */
-static inline bool gg_is_near_watchdog(const struct gg_device *device, uint64_t ns)
-{
-    return device->watchdog.limit_ns && ns != GG_UNMEASURED && ns >= device->watchdog.limit_ns / 2;
-}
-
 #endif

@@ -32,6 +32,7 @@ static void draw_long_launch(uint64_t seed)
 static void any_grid_is_covered_once_in_order(void **state)
 {
     (void)state;
+    unsigned convictions = 0;
     for (uint64_t seed = 0; seed < (uint64_t)10 * SEEDS; seed++) {
         draw_device(seed);
         for (unsigned dim = 0; dim < 3; dim++)
@@ -42,11 +43,13 @@ static void any_grid_is_covered_once_in_order(void **state)
         sim.input.forced = draw(&sim.seed, 2);
         sim.input.most_groups = draw(&sim.seed, 2) * draw(&sim.seed, 500);
         simulate(&sim);
+        convictions += sim.pace.rescues == GG_RESCUES_TO_CONVICT;
         if (sim.input.forced)
             assert_true(sim.count >= gg_min(3, sim.pace.plan.total));
         for (size_t i = 0; sim.input.most_groups && sim.most_in_flight < 8 && i < sim.count; i++)
             assert_true(sim.slices[i].count <= sim.input.most_groups);
     }
+    assert_in_range(convictions, 0, 10); /* of 3000 kernels that are only costly and erratic */
 }
 
 static void first_sight_starts_small_and_at_most_doubles(void **state)
@@ -239,7 +242,7 @@ static void only_prompt_rescues_convict(void **state)
         .input = input, .group_ns = GG_US, .cheap_groups = 4, .cheap_ns = 305 * GG_MS};
     for (unsigned launch = 0; launch < 10; launch++) {
         simulate(&sim);
-        assert_in_range(sim.pace.rescues, 0, 1);
+        assert_int_not_equal(sim.pace.rescues, GG_RESCUES_TO_CONVICT);
         learn_for_next_launch();
     }
 }
