@@ -1,5 +1,6 @@
 #include "policy/plan.h"
 
+#include "host/clock.h"
 #include "policy/numbers.h"
 
 /* Cheap rows may precede costly ones, so an unknown grid is crossed in at least this many steps. */
@@ -229,6 +230,39 @@ static void learn_from_remnant(struct gg_plan *plan, uint64_t count, uint64_t ns
     set_size(plan, gg_min(plan->size, limit));
 }
 
+static uint64_t longest_preferred_wave_ns(const struct gg_plan_input *input)
+{
+    const uint64_t longest_ns = 500 * GG_MS;
+    return input->watchdog_ns ? gg_min(longest_ns, input->watchdog_ns / 4) : longest_ns;
+}
+
+/* A lumpy slice may take as long as a wave and do a fraction of its work. So a wave is preferred
+ * even where it is over the target, for as long as it is safe. */
+static bool heads_for_a_wave(const struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    const struct gg_plan_input *input = &plan->input;
+    uint64_t safe_ns = longest_preferred_wave_ns(input);
+    if (!input->cutting.lumpy || count > input->cutting.wave)
+        return false;
+    return count < input->cutting.wave ? 2 * ns <= safe_ns : ns > input->target_ns && ns <= safe_ns;
+}
+
+static void give_up_an_unsafe_wave(struct gg_plan *plan, uint64_t ns)
+{
+    const struct gg_plan_input *input = &plan->input;
+    if (input->cutting.lumpy && plan->floor_groups > input->units &&
+        plan->floor_groups == input->cutting.wave && ns > longest_preferred_wave_ns(input))
+        plan->floor_groups = plan->floor_ns = 0;
+}
+
+static void head_for_a_wave(struct gg_plan *plan, uint64_t count, uint64_t ns)
+{
+    if (count == plan->input.cutting.wave && gg_is_over(ns, plan->input.target_ns))
+        settle_on_floor(plan, count, ns);
+    else
+        set_size(plan, gg_min(2 * count, plan->input.cutting.wave));
+}
+
 static void note_safe_size(struct gg_plan *plan, uint64_t count, uint64_t ns)
 {
     bool still_growing = plan->size >= 2 * count || plan->trial != GG_STEADY;
@@ -248,7 +282,10 @@ void gg_plan_learn(struct gg_plan *plan, uint64_t count, uint64_t ns)
     }
     bool was_narrowed = plan->trial == GG_NARROWING, was_widened = plan->trial == GG_WIDENING;
     plan->trial = GG_STEADY;
-    if (was_widened)
+    give_up_an_unsafe_wave(plan, ns);
+    if (heads_for_a_wave(plan, count, ns))
+        head_for_a_wave(plan, count, ns);
+    else if (was_widened)
         judge_widening(plan, count, ns);
     else if (gg_is_over(ns, plan->input.target_ns) &&
              count <= gg_max(plan->input.units, plan->floor_groups))

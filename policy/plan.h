@@ -8,6 +8,7 @@
 struct gg_cutting {
     uint64_t wave;        /* groups that are resident at once */
     bool boxes_only;      /* a slice must be a box of the grid, not any range of groups */
+    bool lumpy;           /* the groups of a slice under a wave crowd onto some of the units */
     uint64_t overhead_ns; /* device time that even an empty slice takes */
 };
 

@@ -46,6 +46,7 @@ static enum gg_reason measure(const struct gg_cuda_job *job, struct gg_cutting *
               (int)threads, job->call->config->sharedMemBytes);
     *cutting =
         (struct gg_cutting){.wave = (uint64_t)resident * launch->device->units,
+                            .lumpy = true,
                             .overhead_ns = blocks * SKIPPED_BLOCK_NS / launch->device->units};
     if (resident > 0 && blocks <= cutting->wave)
         return GG_ONE_WAVE;

@@ -287,10 +287,40 @@ static void refused_slice_ends_the_launch_with_its_error(void **state)
     assert_int_equal(sim.pace.outcome.slices, 3);
 }
 
+/* Four waves of 260 ms, in which one group a unit takes 58 ms. */
+static void lumpy_slices_grow_to_a_wave_unless_the_watchdog_is_near(void **state)
+{
+    (void)state;
+    sim = (struct simulation){.input = {.groups = {4224, 1, 1},
+                                        .units = 132,
+                                        .target_ns = TARGET,
+                                        .watchdog_ns = 2 * GG_SECOND,
+                                        .cutting = {.wave = 1056, .lumpy = true}},
+                              .group_ns = 58 * GG_MS,
+                              .overlap = 1.8};
+    simulate(&sim);
+    assert_int_equal(sim.slices[0].count, 132);
+    assert_int_equal(sim.slices[3].count, 1056);
+    assert_int_equal(sim.pace.plan.floor_groups, 1056);
+
+    sim.input.estimate = (struct gg_estimate){.floor_groups = 1056, .floor_ns = 260 * GG_MS};
+    sim.group_ns *= 3;
+    simulate(&sim);
+    assert_in_range(sim.slices[1].count, 1, 528);
+
+    sim.input.estimate = (struct gg_estimate){0};
+    sim.group_ns /= 3;
+    sim.input.watchdog_ns = 500 * GG_MS;
+    sim.input.target_ns = 50 * GG_MS;
+    simulate(&sim);
+    assert_in_range(sim.pace.outcome.longest_slice_ns, 0, 150 * GG_MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_grid_is_covered_once_in_order),
+        cmocka_unit_test(lumpy_slices_grow_to_a_wave_unless_the_watchdog_is_near),
         cmocka_unit_test(first_sight_starts_small_and_at_most_doubles),
         cmocka_unit_test(noisy_slices_stay_near_the_target_at_little_cost),
         cmocka_unit_test(only_the_slice_that_meets_a_step_overruns),
