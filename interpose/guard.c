@@ -5,9 +5,12 @@
 #include "interpose/process.h"
 #include "policy/cost.h"
 #include "policy/numbers.h"
+#include "policy/passes.h"
 #include "report/report.h"
 
 #include <stdatomic.h>
+
+#define SAMPLE_PERIOD_NS (50 * GG_MS)
 
 static uint64_t identity_of(const struct gg_device *device)
 {
@@ -66,17 +69,47 @@ static void announce_whole(const struct gg_launch *launch)
         gg_report_begin(launch);
 }
 
-enum gg_action gg_admit(struct gg_launch *launch)
+/* A timing costs as much as dozens of short launches. One that has become long spends this time
+ * within one pass, so it is not missed. */
+static bool sample_is_due(void)
+{
+    static _Atomic uint64_t last_ns;
+    uint64_t now_ns = gg_now_ns();
+    if (now_ns - last_ns < SAMPLE_PERIOD_NS)
+        return false;
+    last_ns = now_ns;
+    return true;
+}
+
+static enum gg_action admit_without_pass(struct gg_launch *launch, uint64_t key, bool sample)
 {
     enum gg_action action = gg_decide(gg_active_settings(), launch);
-    if (action == GG_FORWARD && gg_report_wants_every_launch())
+    if (action == GG_FORWARD && (sample || gg_report_wants_every_launch()))
         action = GG_TIME;
-    launch->number = 0;
+    if (action == GG_FORWARD && launch->reason == GG_SHORT)
+        gg_pass_grant(key, launch);
     if (action != GG_FORWARD)
         give_number(launch);
     if (action != GG_SPLIT)
         announce_whole(launch);
     return action;
+}
+
+enum gg_action gg_admit(struct gg_launch *launch)
+{
+    uint64_t key = gg_pass_key(launch);
+    enum gg_pass pass = gg_pass_use(key, launch);
+    launch->number = 0;
+    if (pass == GG_PASSED)
+        return GG_FORWARD;
+    return admit_without_pass(launch, key, pass == GG_PASS_EXPIRED && sample_is_due());
+}
+
+static void learn(const struct gg_launch *launch, const struct gg_lesson *lesson)
+{
+    gg_cost_learn(launch, lesson);
+    if (gg_is_over(lesson->whole_ns, launch->device->slice_ns))
+        gg_passes_revoke();
 }
 
 bool gg_readmit(struct gg_launch *launch)
@@ -110,7 +143,7 @@ void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
     bool measured = !outcome->error && outcome->device_ns != GG_UNMEASURED;
     /* The host's clock counts the wait in the queue too: it can prove a launch short, not long. */
     if (measured && !(outcome->host_clock && outcome->device_ns > launch->device->slice_ns))
-        gg_cost_learn(launch, &(struct gg_lesson){.whole_ns = outcome->device_ns});
+        learn(launch, &(struct gg_lesson){.whole_ns = outcome->device_ns});
     bool may_be_waiting = outcome->host_clock && launch->reason == GG_SHORT;
     if (measured && !may_be_waiting && outcome->slices == 1 &&
         gg_is_near_watchdog(launch->device, outcome->device_ns))
@@ -181,12 +214,12 @@ void gg_split_finish(struct gg_split *split)
     bool complete = gg_plan_is_done(plan) && !gg_pace_in_flight(pace) && !outcome.error;
     if (complete) {
         uint64_t safe_groups = plan->safe_groups ? plan->safe_groups : plan->last_count;
-        gg_cost_learn(split->launch, &(struct gg_lesson){.whole_ns = gg_pace_whole_ns(pace),
-                                                         .was_split = true,
-                                                         .rescues = pace->rescues,
-                                                         .safe_groups = safe_groups,
-                                                         .floor_groups = plan->floor_groups,
-                                                         .floor_ns = plan->floor_ns});
+        learn(split->launch, &(struct gg_lesson){.whole_ns = gg_pace_whole_ns(pace),
+                                                 .was_split = true,
+                                                 .rescues = pace->rescues,
+                                                 .safe_groups = safe_groups,
+                                                 .floor_groups = plan->floor_groups,
+                                                 .floor_ns = plan->floor_ns});
     } else if (!outcome.error) {
         outcome.device_ns = GG_UNMEASURED;
     }

@@ -30,7 +30,9 @@ extern void *__dso_handle;
 static _Atomic enum phase phase;
 static struct gg_settings settings;
 static pid_t our_pid;
-static _Thread_local bool thread_has_entered, thread_is_exiting;
+/* Every hook reads it, and this model spares a call. */
+static _Thread_local bool thread_has_entered __attribute__((tls_model("initial-exec")));
+static _Thread_local bool thread_is_exiting;
 
 static struct {
     pthread_mutex_t lock;
