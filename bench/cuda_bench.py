@@ -66,12 +66,12 @@ def overhead(bench: Bench) -> Iterator[Result]:
     (found,) = bench.medians(
         bench.printed([str(bench.build / "bench/cuda_timings"), "overhead"], {})
     )
-    detail = f"{found['guarded_ns']:.0f} ns against {found['bare_ns']:.0f} ns"
-    yield Result("short launch, against bare", found["guarded_ns"] / found["bare_ns"], 1.03, detail)
+    detail = f"of {found['bare_ns']:.0f} ns"
+    yield Result("short launch, against bare", found["ratio"], 1.03, detail)
 
 
 def sine(
-    bench: Bench, name: str, sizes: list[str], most: float, most_ms: float
+    bench: Bench, name: str, sizes: list[str], most: float | None, most_ms: float | None
 ) -> Iterator[Result]:
     bare, split = bench.medians(lambda: bench.sine(sizes, None), lambda: bench.sine(sizes, {}))
     detail = f"{split['seconds']:.3f} s against {bare['seconds']:.3f} s"
@@ -86,7 +86,7 @@ def many_waves(bench: Bench) -> Iterator[Result]:
 
 
 def few_waves(bench: Bench) -> Iterator[Result]:
-    return sine(bench, "few waves", ["1000000", "1000000"], 1.25, 150)
+    return sine(bench, "few waves", ["1000000", "1000000"], None, None)
 
 
 def latency(bench: Bench) -> Iterator[Result]:

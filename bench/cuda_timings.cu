@@ -61,7 +61,10 @@ static void overhead()
                                 }));
         CHECK(cudaDeviceSynchronize());
     }
-    printf("{\"bare_ns\": %.0f, \"guarded_ns\": %.0f}\n", median(ns[0]), median(ns[1]));
+    std::vector<double> ratios;
+    for (int batch = 0; batch < BATCHES; batch++)
+        ratios.push_back(ns[1][batch] / ns[0][batch]);
+    printf("{\"bare_ns\": %.0f, \"ratio\": %.4f}\n", median(ns[0]), median(ratios));
 }
 
 // A job of 100 waves of 5 ms, and beside it a kernel of 1 ms, over and over.

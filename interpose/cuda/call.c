@@ -80,7 +80,7 @@ static enum gg_reason obstacle_in_attribute(const CUlaunchAttribute *attribute)
 
 static enum gg_reason obstacle_in_attributes(const CUlaunchConfig *config)
 {
-    if (config->numAttrs && !config->attrs)
+    if (!config->attrs)
         return GG_MAYBE_INVALID;
     enum gg_reason reason = GG_NO_REASON;
     for (unsigned i = 0; reason == GG_NO_REASON && i < config->numAttrs; i++)
@@ -124,6 +124,15 @@ static enum gg_reason describe_arguments(const struct gg_cuda_call *call,
     return GG_NO_REASON;
 }
 
+static void describe_graph(CUgraphExec graph, struct gg_launch *launch)
+{
+    launch->kernel_id = (uintptr_t)graph;
+    launch->dims = 0;
+    for (unsigned dim = 0; dim < 3; dim++)
+        launch->global[dim] = launch->local[dim] = 1;
+    launch->barred = GG_GRAPH;
+}
+
 static void bar(struct gg_launch *launch, enum gg_reason reason)
 {
     if (launch->barred == GG_NO_REASON)
@@ -133,22 +142,24 @@ static void bar(struct gg_launch *launch, enum gg_reason reason)
 void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
                            struct gg_launch *launch)
 {
+    static const struct gg_arguments no_arguments;
     const struct gg_cuda_device *device = kernel->context->device;
-    *launch = (struct gg_launch){
-        .device = &device->common,
-        .kernel = kernel->name,
-        .kernel_id = call->entry == GG_ENTRY_GRAPH ? (uintptr_t)call->graph : kernel->id,
-        .id_is_stable = kernel->id_is_stable,
-        .global = {1, 1, 1},
-        .local = {1, 1, 1},
-        .barred = call->entry == GG_ENTRY_COOPERATIVE ? GG_COOPERATIVE : GG_NO_REASON,
-    };
+    /* Field by field, since every launch pays for this and gg_admit fills the rest. */
+    launch->device = &device->common;
+    launch->kernel = kernel->name;
+    launch->kernel_id = kernel->id;
+    launch->id_is_stable = kernel->id_is_stable;
+    launch->queue = 0;
+    launch->local_is_null = false;
+    launch->barred = call->entry == GG_ENTRY_COOPERATIVE ? GG_COOPERATIVE : GG_NO_REASON;
+    launch->arguments = no_arguments;
     if (call->entry == GG_ENTRY_GRAPH) {
-        bar(launch, GG_GRAPH);
+        describe_graph(call->graph, launch);
         return;
     }
     bar(launch, describe_shape(call->config, device, launch));
-    bar(launch, obstacle_in_attributes(call->config));
+    if (call->config->numAttrs)
+        bar(launch, obstacle_in_attributes(call->config));
     bar(launch, atomic_load_explicit(&kernel->barred, memory_order_relaxed));
     bar(launch, describe_arguments(call, kernel, launch));
 }

@@ -35,7 +35,7 @@ static inline void *gg_cuda_value_at(struct gg_cuda_values values,
                            : values.buffer + kernel->parameters[index].offset;
 }
 
-/* Fills all but the queue. */
+/* Fills the back end's part, all but the queue. */
 void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
                            struct gg_launch *launch);
 

@@ -1,15 +1,5 @@
 #include "interpose/cuda/driver.h"
 
-#include <errno.h>
-
-bool gg_cuda_enter(void)
-{
-    int saved_errno = errno;
-    bool active = gg_resolve(GG_CUDA) && gg_enter();
-    errno = saved_errno;
-    return active;
-}
-
 struct gg_cuda_scope gg_cuda_scope_open(CUcontext context)
 {
     struct gg_cuda_scope scope = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};

@@ -14,7 +14,10 @@
 #define GG_CUDA_PATIENCE_NS (3 * GG_SECOND)
 
 /* False means that the hook must only forward its call. Keeps errno. */
-bool gg_cuda_enter(void);
+static inline bool gg_cuda_enter(void)
+{
+    return gg_resolve(GG_CUDA) && gg_enter();
+}
 
 /* Our own calls go between these two. They make `context` current, and relax the thread's capture
  * mode, lest we break a capture on some other stream. */

@@ -2,17 +2,9 @@
  * before cuInit and whether or not they will use a GPU, so it does not start the library. */
 #include "interpose/cuda/driver.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum { FIRST_VERSION_WITH_V2 = 12000 };
-
-static void resolve(void)
-{
-    int saved_errno = errno;
-    gg_resolve(GG_CUDA);
-    errno = saved_errno;
-}
 
 static void *our_answer(const char *name, int version, void *address)
 {
@@ -34,14 +26,14 @@ static CUresult answer(CUresult result, const char *name, int version, void **ad
 
 GG_EXPORT CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint64_t flags)
 {
-    resolve();
+    gg_resolve(GG_CUDA);
     return answer(GG_CU(cuGetProcAddress, name, address, version, flags), name, version, address);
 }
 
 GG_EXPORT CUresult cuGetProcAddress_v2(const char *name, void **address, int version,
                                        cuuint64_t flags, CUdriverProcAddressQueryResult *found)
 {
-    resolve();
+    gg_resolve(GG_CUDA);
     CUresult result = GG_CU(cuGetProcAddress_v2, name, address, version, flags, found);
     return answer(result, name, version, address);
 }

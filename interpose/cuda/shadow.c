@@ -5,6 +5,7 @@
 #include "interpose/cuda/self_test.h"
 #include "interpose/cuda/wait.h"
 #include "report/message.h"
+#include "report/text.h"
 
 #include <stdlib.h>
 
@@ -83,9 +84,12 @@ static struct gg_cuda_refusal gate(const struct gg_cuda_kernel *kernel,
 
 static struct gg_cuda_refusal make_locked(struct gg_cuda_kernel *kernel)
 {
-    /* The load would refuse too, but only after all the work of preparing it. */
-    struct gg_cuda_refusal refusal =
-        gg_cuda_refusal_of_driver(gg_cuda_await_context(kernel->context));
+    /* The load would refuse too, but only after all the work of preparing it. An error here is the
+     * program's own, left by an earlier kernel. */
+    CUresult waited = gg_cuda_await_context(kernel->context);
+    struct gg_cuda_refusal refusal = gg_cuda_refusal_of_driver(waited);
+    if (refusal.reason == GG_OWN_FAILURE && waited != CUDA_ERROR_OUT_OF_MEMORY)
+        refusal.reason = GG_MAYBE_INVALID;
     if (gg_cuda_is_refused(refusal))
         return refusal;
     struct gg_cuda_shadow *shadow = calloc(1, sizeof *shadow);
@@ -111,15 +115,11 @@ static struct gg_cuda_refusal make_locked(struct gg_cuda_kernel *kernel)
 static void explain(const struct gg_cuda_kernel *kernel, struct gg_cuda_refusal refusal)
 {
     const char *detail = refusal.detail ? refusal.detail : "no cause was given";
-    const char *device = kernel->context->device->common.name;
-    if (refusal.reason == GG_SELF_TEST_FAILED)
-        gg_say_once(GG_WARN, device, "%s failed the test of slicing (%s): CUDA launches run whole",
-                    device, detail);
-    else if (refusal.reason == GG_OWN_FAILURE || refusal.reason == GG_NO_DECOMPRESSOR)
-        gg_say_once(GG_WARN, detail, "%s runs whole: no sliceable copy could be made (%s)",
-                    kernel->name, detail);
+    if (refusal.reason == GG_NO_DECOMPRESSOR)
+        gg_say_once(GG_WARN, detail, "kernel %s runs whole: %s", gg_name_phrase(kernel->name).text,
+                    detail);
     else
-        gg_say(GG_INFO, "%s runs whole: %s", kernel->name, detail);
+        gg_say(GG_INFO, "kernel %s runs whole: %s", gg_name_phrase(kernel->name).text, detail);
 }
 
 enum gg_reason gg_cuda_shadow_ensure(struct gg_cuda_kernel *kernel)

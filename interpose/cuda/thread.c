@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 static _Atomic(struct gg_cuda_thread *) threads;
-static _Thread_local struct gg_cuda_thread *this_thread __attribute__((tls_model("initial-exec")));
+_Thread_local struct gg_cuda_thread *gg_cuda_own_thread __attribute__((tls_model("initial-exec")));
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static void on_thread_exit(void *record)
 {
     struct gg_cuda_thread *thread = record;
-    this_thread = NULL;
+    gg_cuda_own_thread = NULL;
     thread->last_device = NULL;
     thread->switched_ns = 0;
     atomic_store(&thread->taken, false);
@@ -36,16 +36,15 @@ static struct gg_cuda_thread *take_record(void)
     return thread;
 }
 
-struct gg_cuda_thread *gg_cuda_this_thread(void)
+struct gg_cuda_thread *gg_cuda_adopt_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (this_thread)
-        return this_thread;
+
     pthread_once(&once, make_exit_key);
-    this_thread = take_record();
+    gg_cuda_own_thread = take_record();
     if (has_exit_key)
-        pthread_setspecific(exit_key, this_thread);
-    return this_thread;
+        pthread_setspecific(exit_key, gg_cuda_own_thread);
+    return gg_cuda_own_thread;
 }
 
 struct gg_cuda_thread *gg_cuda_all_threads(void)

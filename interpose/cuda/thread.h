@@ -27,8 +27,16 @@ struct gg_cuda_thread {
     struct gg_cuda_thread *next;
 };
 
+extern _Thread_local struct gg_cuda_thread *gg_cuda_own_thread
+    __attribute__((tls_model("initial-exec")));
+struct gg_cuda_thread *gg_cuda_adopt_thread(void);
+
 /* NULL if memory ran out. */
-struct gg_cuda_thread *gg_cuda_this_thread(void);
+static inline struct gg_cuda_thread *gg_cuda_this_thread(void)
+{
+    return gg_cuda_own_thread ? gg_cuda_own_thread : gg_cuda_adopt_thread();
+}
+
 struct gg_cuda_thread *gg_cuda_all_threads(void);
 
 #endif

@@ -151,5 +151,5 @@ def test_under_a_watchdog_each_device_is_paced(fake):
 def test_when_our_step_fails_launches_run_whole_after_one_warning(fake, quirk, fate, words):
     run = fake.forced("grids", env={"FAKE_CUDA_QUIRK": quirk})
     assert fates(run) == [fate] * 3
-    (message,) = run.messages()
-    assert words in message
+    assert len(run.messages()) == 1
+    assert words in fake.forced("once", env={"FAKE_CUDA_QUIRK": quirk}, level="info").err
