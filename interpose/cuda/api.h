@@ -31,7 +31,6 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 CUresult cuFuncLoad(CUfunction function);
 CUresult cuGreenCtxDestroy(struct CUgreenCtx_st *green);
 CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel);
-CUresult cuKernelGetName(const char **name, CUkernel kernel);
 CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
                                      const struct CUgraphEdgeData_st *edges, size_t count,
                                      CUstreamCaptureMode mode);
