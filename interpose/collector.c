@@ -14,6 +14,8 @@
 /* The thread ends when idle, so that it never keeps a process alive. */
 #define IDLE_NS (500 * GG_MS)
 
+enum { LOOKS_AT_EXIT = 20 };
+
 /* Work that ends in order, so that only the oldest needs a look. */
 struct line {
     const void *order;
@@ -124,6 +126,14 @@ static void watch(void *unused)
 
 static void settle_all(void)
 {
+    /* A driver may mark work as ended only just after letting the program go on. */
+    struct sweep sweep = {.left_any = true};
+    for (int look = 0; look < LOOKS_AT_EXIT && sweep.left_any; look++) {
+        if (look)
+            gg_sleep_ns(SHORTEST_PAUSE_NS);
+        sweep = (struct sweep){0};
+        sweep_lines(&sweep);
+    }
     gg_collector_settle(NULL);
 }
 

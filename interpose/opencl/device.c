@@ -74,8 +74,7 @@ static void ask_facts(cl_device_id device, struct gg_device_facts *facts)
     if (!ASK(device, CL_DEVICE_VENDOR_ID, facts->vendor_id))
         facts->vendor_id = 0;
     ask_platform(device, CL_PLATFORM_NAME, facts->platform, sizeof facts->platform);
-    if (!facts->is_cpu)
-        ask_pci(device, facts);
+    ask_pci(device, facts);
     facts->says_timeout =
         facts->vendor_id == VENDOR_NVIDIA && ASK(device, EXEC_TIMEOUT_NV, timeout);
     facts->timeout_enabled = facts->says_timeout && timeout;

@@ -40,7 +40,7 @@ static uint64_t message(const struct gg_cl_grid *grid, struct gg_cl_route route,
 {
     if (route.method == GG_CL_MAILBOX)
         return mailbox(grid, route.offset_bits, corner);
-    return (corner[2] * grid->groups[1] + corner[1]) * grid->groups[0] + corner[0];
+    return ((corner[2] * grid->groups[1] + corner[1]) * grid->groups[0] + corner[0]) << 1 | 1;
 }
 
 struct gg_cl_ndrange gg_cl_place(const struct gg_cl_grid *grid, struct gg_cl_route route,
@@ -53,7 +53,7 @@ struct gg_cl_ndrange gg_cl_place(const struct gg_cl_grid *grid, struct gg_cl_rou
     for (unsigned dim = 0; dim < 3; dim++) {
         range.local[dim] = grid->local[dim];
         range.global[dim] = extent[dim] * grid->local[dim];
-        range.offset[dim] = shadowed ? word >> dim * route.offset_bits & mask
+        range.offset[dim] = shadowed ? word >> (2 - dim) * route.offset_bits & mask
                                      : grid->offset[dim] + corner[dim] * grid->local[dim];
     }
     return range;

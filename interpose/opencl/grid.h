@@ -10,15 +10,15 @@ struct gg_cl_grid {
     uint64_t offset[3], local[3], groups[3];
 };
 
-/* How slices reach the kernel. A shadow program takes the three offsets as one number. */
+/* How slices reach the kernel. A shadow program takes the three offsets as one number, z lowest. */
 struct gg_cl_route {
     enum gg_cl_method method;
     unsigned offset_bits; /* that each offset carries of that number */
 };
 
 enum { GG_CL_NARROW_BITS = 15, GG_CL_WIDE_BITS = 21 };
-/* The constants method carries the number of a slice's first group. */
-#define GG_CL_MOST_GROUPS (UINT64_C(1) << 3 * GG_CL_NARROW_BITS)
+/* The constants method carries the number of a slice's first group, above one set bit. */
+#define GG_CL_MOST_GROUPS (UINT64_C(1) << (3 * GG_CL_NARROW_BITS - 1))
 
 /* The mailbox, from its lowest bit: the work dimension, the field widths of x and y, then for x, y
  * and z the slice's first group and the grid's last. z has the bits that remain. */

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 /* Each @ becomes a prefix, so that no -D option or other unit can meet our names. The functions are
- * not static, which OpenCL C 1.1 forbids, and hold no branch that would hinder vectorising. */
+ * not static, which OpenCL C 1.1 forbids. */
 
 static const char read_message[] =
     "ulong @message(void) {\n"
-    "  return (ulong)get_global_offset(0) | (ulong)get_global_offset(1) << @BITS |\n"
-    "         (ulong)get_global_offset(2) << 2 * @BITS; }\n";
+    "  return (ulong)get_global_offset(2) | (ulong)get_global_offset(1) << @BITS |\n"
+    "         (ulong)get_global_offset(0) << 2 * @BITS; }\n";
 
 static const char read_mailbox[] =
     "uint @work_dim(void) { return (uint)@message() & ((1u << @DIMS_BITS) - 1); }\n"
@@ -28,24 +28,27 @@ static const char read_mailbox[] =
 static const char read_constants[] =
     "uint @work_dim(void) { return @DIMS; }\n"
     "size_t @first(uint @d) {\n"
-    "  return (size_t)(@d == 0 ? @message() % @GROUPS0 : @d == 1 ? @message() / @GROUPS0 % "
-    "@GROUPS1\n"
-    "                          : @message() / @GROUPS0 / @GROUPS1); }\n"
-    "size_t @groups(uint @d) { return (size_t)(@d == 0 ? @GROUPS0 : @d == 1 ? @GROUPS1 : "
-    "@GROUPS2); }\n"
-    "size_t @offset(uint @d) { return (size_t)(@d == 0 ? @OFFSET0 : @d == 1 ? @OFFSET1 : "
-    "@OFFSET2); }\n";
+    "  ulong @x = @message() >> 1, @y = @x / @GROUPS0;\n"
+    "  return (size_t)(@d == 0 ? @x % @GROUPS0 : @d == 1 ? @y % @GROUPS1 : @y / @GROUPS1); }\n"
+    "size_t @groups(uint @d) {\n"
+    "  return (size_t)(@d == 0 ? @GROUPS0 : @d == 1 ? @GROUPS1 : @GROUPS2); }\n"
+    "size_t @offset(uint @d) {\n"
+    "  return (size_t)(@d == 0 ? @OFFSET0 : @d == 1 ? @OFFSET1 : @OFFSET2); }\n";
 
-/* Drivers differ in what they answer for a dimension above 2, so they are asked. */
+/* Drivers differ on a dimension above 2, so they are asked. Some answer for z, which shows in the
+ * offset, since a message leaves that of z never zero. */
 static const char answers[] =
-    "size_t @group_id(uint @d) { return get_group_id(@d) + (@d > 2 ? 0 : @first(@d)); }\n"
-    "size_t @num_groups(uint @d) { return @d > 2 ? get_num_groups(@d) : @groups(@d); }\n"
-    "size_t @global_offset(uint @d) { return @d > 2 ? get_global_offset(@d) : @offset(@d); }\n"
-    "size_t @global_size(uint @d) {\n"
+    "uint @dim(uint @d) { return @d > 2 && get_global_offset(@d) ? 2 : @d; }\n"
+    "size_t @group_id(uint @d) { @d = @dim(@d);\n"
+    "  return get_group_id(@d) + (@d > 2 ? 0 : @first(@d)); }\n"
+    "size_t @num_groups(uint @d) { @d = @dim(@d);\n"
+    "  return @d > 2 ? get_num_groups(@d) : @groups(@d); }\n"
+    "size_t @global_offset(uint @d) { @d = @dim(@d); return @d > 2 ? 0 : @offset(@d); }\n"
+    "size_t @global_size(uint @d) { @d = @dim(@d);\n"
     "  return @d > 2 ? get_global_size(@d) : @groups(@d) * get_local_size(@d); }\n"
     "size_t @position(uint @d) { return @group_id(@d) * get_local_size(@d) + get_local_id(@d); }\n"
-    "size_t @global_id(uint @d) { return @d > 2 ? get_global_id(@d) : @position(@d) + @offset(@d); "
-    "}\n"
+    "size_t @global_id(uint @d) { @d = @dim(@d);\n"
+    "  return @d > 2 ? get_global_id(@d) : @position(@d) + @offset(@d); }\n"
     "size_t @global_linear_id(void) {\n"
     "  return (@position(2) * @global_size(1) + @position(1)) * @global_size(0) + @position(0); "
     "}\n";

@@ -9,7 +9,8 @@ enum answer { ID, ID_HIGH, LOCAL_ID, GROUP, GROUPS, SIZE, OFFSET, WORK_DIM, ANSW
 enum { WINDOW_X = 4, WINDOW_Y = 2 };
 typedef cl_uint window[WINDOW_Y][WINDOW_X][3][ANSWERS];
 
-/* ID_HIGH tempts an optimiser that believes ids to be small. A branch would make llvmpipe print a warning. */
+/* ID_HIGH tempts an optimiser that believes ids to be small. A branch would make llvmpipe print a
+ * warning. */
 const char gg_cl_own_source[] =
     "__kernel void gpuguard_empty(void) {}\n"
     "#define ANSWER(d) \\\n"

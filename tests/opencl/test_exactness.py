@@ -4,7 +4,7 @@ import random
 import stat
 
 import pytest
-from opencl.drivers import assert_split
+from opencl.drivers import assert_split, layer
 
 
 def assert_same_and_split(suite, *case, **options):
@@ -49,6 +49,8 @@ def test_large_grids(driver, suite, all_functions):
     ],
 )
 def test_form_with_cold_and_warm_cache(driver, suite, case):
+    if (driver, case) == ("rusticl", "local_memory_and_structure"):
+        pytest.skip("this crashes rusticl by itself")
     cold = assert_same_and_split(suite, case, level="info")
     warm = assert_same_and_split(suite, case, level="info")
     assert "built a sliceable copy" in cold.err
@@ -74,7 +76,7 @@ def test_printf(driver, suite):
         ("undefined_builtin", "redefines_builtins"),
         ("header_edited", "headers_changed"),
         ("program_variable", "program_variables"),
-        ("name_clash", "rebuild_failed"),
+        ("name_clash", "redefines_builtins"),
     ],
 )
 def test_hazard_runs_whole(driver, suite, case, reason):
@@ -84,6 +86,13 @@ def test_hazard_runs_whole(driver, suite, case, reason):
     result = suite.forced(case)
     assert result.out == expected
     assert [launch["whole_because"] for launch in result.launches("form")] == [reason]
+
+
+def test_failed_rebuild_runs_whole(pocl, suite):
+    result = suite.forced("all_kernels_at_once", env=layer("fault", fault_refuse_shadows=1))
+    assert result.out == suite.bare("all_kernels_at_once").out
+    assert result.launches()[0]["whole_because"] == "rebuild_failed"
+    assert len(result.messages()) == 1
 
 
 def test_binary_from_the_programs_own_cache(driver, suite):

@@ -69,7 +69,7 @@ def test_launch_kept_whole_near_the_watchdog_warns_once(pocl, suite, setting, re
 
 
 def test_slice_under_the_floor_is_explained_once(pocl, suite):
-    result = churn(suite, 640, 1, 200000, slice="200us")
+    result = churn(suite, 12800, 1, 20000, slice="200us")
     assert_split(result, 1)
     (message,) = result.messages()
     assert "churn" in message and "shorter" in message

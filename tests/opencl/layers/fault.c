@@ -3,6 +3,8 @@
  *   FAULT_FAIL_AT=N        reports that the Nth failed while running
  *   FAULT_IGNORE_OFFSETS=1 drops every global offset
  *   FAULT_NO_USER_EVENTS=1 has none to give
+ *   FAULT_REFUSE_SHADOWS=1 takes no source that is a prelude and the program's own
+ *   FAULT_PCI_BUS=N        puts the device on that bus
  *   FAULT_TRACE=1          prints each submission and flush */
 #include "tests/opencl/layers/layer.h"
 
@@ -65,11 +67,33 @@ static cl_event CL_API_CALL no_user_event(cl_context context, cl_int *status)
     return NULL;
 }
 
+static cl_program CL_API_CALL no_shadow(cl_context context, cl_uint count, const char **strings,
+                                        const size_t *lengths, cl_int *status)
+{
+    if (count == 2 && !strstr(strings[1], "gpuguard_"))
+        return NULL;
+    return driver->clCreateProgramWithSource(context, count, strings, lengths, status);
+}
+
+static cl_int CL_API_CALL device_on_bus(cl_device_id device, cl_device_info what, size_t size,
+                                        void *value, size_t *size_needed)
+{
+    const cl_uint address[4] = {0, (cl_uint)layer_setting("FAULT_PCI_BUS", 0), 0, 0};
+    if (what != CL_DEVICE_PCI_BUS_INFO_KHR || size != sizeof address)
+        return driver->clGetDeviceInfo(device, what, size, value, size_needed);
+    memcpy(value, address, size);
+    return CL_SUCCESS;
+}
+
 void layer_install(cl_icd_dispatch *table)
 {
     table->clEnqueueNDRangeKernel = launch;
     table->clGetEventInfo = event_info;
     table->clFlush = flush;
+    if (layer_setting("FAULT_REFUSE_SHADOWS", 0))
+        table->clCreateProgramWithSource = no_shadow;
+    if (layer_setting("FAULT_PCI_BUS", 0))
+        table->clGetDeviceInfo = device_on_bus;
     if (layer_setting("FAULT_NO_USER_EVENTS", 0))
         table->clCreateUserEvent = no_user_event;
 }

@@ -115,8 +115,9 @@ CASE(invalid)
     try_launch("other than required", fixed, 1, NULL, global, local);
     try_launch("required and not given", fixed, 1, NULL, global, NULL);
     try_launch("empty", plain, 1, NULL, (size_t[]){0}, local);
-    printf("bad wait list: %d\n",
-           clEnqueueNDRangeKernel(queue, plain, 1, NULL, global, local, 1, NULL, NULL));
+    printf("bad wait list: %d\n", clEnqueueNDRangeKernel(queue, plain, 1, NULL, global, local, 0,
+                                                         &(cl_event){NULL}, NULL));
+    OK(clFinish(queue));
     printf("no queue: %d\n",
            clEnqueueNDRangeKernel(NULL, plain, 1, NULL, global, local, 0, NULL, NULL));
 }

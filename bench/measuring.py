@@ -1,0 +1,57 @@
+"""What the benchmarks of splitting and throttling share."""
+
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(os.environ.get("BUILD", Path(__file__).resolve().parent.parent / "build")).resolve()
+SUITE = BUILD / "tests/opencl/suite"
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Result:
+    fields: dict[str, str]
+    messages: list[str]
+    records: list[Record]
+
+    @property
+    def ms(self) -> float:
+        return float(self.fields["milliseconds"])
+
+    def of_type(self, kind: str) -> list[Record]:
+        return [record for record in self.records if record["type"] == kind]
+
+
+def environment(settings: dict[str, object] | None) -> dict[str, str]:
+    """With None, of a bare run. No cost is remembered, so each guarded launch is a first one."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GPUGUARD_")}
+    if settings is None:
+        return env
+    ours = {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
+    return env | {"LD_PRELOAD": str(BUILD / "libgpuguard.so"), "GPUGUARD_CACHE": "off"} | ours
+
+
+def measure(command: list[object], settings: dict[str, object] | None = None) -> Result:
+    with tempfile.NamedTemporaryFile("r") as log:
+        done = subprocess.run(
+            [str(word) for word in command],
+            env=environment(None if settings is None else {"log": log.name} | settings),
+            capture_output=True,
+            text=True,
+            check=True,
+            timeout=300,
+        )
+        records = [json.loads(line) for line in log]
+    fields = dict(line.split(": ", 1) for line in done.stdout.splitlines() if ": " in line)
+    messages = [line for line in done.stderr.splitlines() if line.startswith("gpuguard: ")]
+    return Result(fields, messages, records)
+
+
+def report(case: str, figures: str, met: bool) -> None:
+    print(f"{case:<30} {figures}  {'ok' if met else 'MISSED'}", flush=True)
