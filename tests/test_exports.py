@@ -13,13 +13,21 @@ def hooks_in(api):
     )
 
 
+def cuda_transfers():
+    """Each has a plain and a per-thread form."""
+    table = (ROOT / "interpose/cuda/transfers.def").read_text()
+    suffixes = {"BLOCKING": "_ptds", "STREAMED": "_ptsz"}
+    rows = re.findall(r"^GG_(\w+)\((\w+),", table, re.M)
+    return {name + suffix for kind, name in rows for suffix in ("", suffixes[kind])}
+
+
 def test_exports_are_the_hooks_and_the_api(run):
     exported = {
         line.split()[-1]
         for line in run.bare("nm", "-D", "--defined-only", LIBRARY).out.splitlines()
     }
     api = set(re.findall(r"\b(gpuguard_\w+)\(", (ROOT / "include/gpuguard.h").read_text()))
-    cuda = hooks_in("cuda") if "cuLaunchKernel" in exported else set()
+    cuda = hooks_in("cuda") | cuda_transfers() if "cuLaunchKernel" in exported else set()
     assert exported == {"dlsym"} | api | hooks_in("opencl") | cuda
     assert {"clEnqueueNDRangeKernel", "clEnqueueTask"} <= exported
 
