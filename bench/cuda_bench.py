@@ -5,7 +5,6 @@ Every guarded run starts with nothing learned. The status is 1 if a target is mi
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -14,7 +13,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from measuring import BUILD, environment
+
 Figures = dict[str, float]
+Settings = dict[str, object] | None
 
 
 @dataclass
@@ -27,15 +29,11 @@ class Result:
 
 @dataclass
 class Bench:
-    build: Path
     repeats: int
 
-    def run(self, command: list[str], settings: dict[str, str] | None) -> str:
+    def run(self, command: list[str], settings: Settings) -> str:
         """Runs bare if `settings` is None."""
-        env = {k: v for k, v in os.environ.items() if not k.startswith("GPUGUARD_")}
-        if settings is not None:
-            env["LD_PRELOAD"] = str(self.build / "libgpuguard.so")
-            env |= {f"GPUGUARD_{k}": v for k, v in ({"CACHE": "off"} | settings).items()}
+        env = environment(settings)
         return subprocess.run(
             command, env=env, check=True, stdout=subprocess.PIPE, text=True, timeout=300
         ).stdout
@@ -48,13 +46,13 @@ class Bench:
             for runs in zip(*rounds, strict=True)
         ]
 
-    def printed(self, command: list[str], settings: dict[str, str] | None) -> Callable[[], Figures]:
+    def printed(self, command: list[str], settings: Settings) -> Callable[[], Figures]:
         return lambda: dict(json.loads(self.run(command, settings)))
 
-    def sine(self, sizes: list[str], settings: dict[str, str] | None) -> Figures:
+    def sine(self, sizes: list[str], settings: Settings) -> Figures:
         with tempfile.NamedTemporaryFile("r") as log:
-            command = [str(self.build / "examples/long_sine_cuda"), *sizes]
-            out = self.run(command, None if settings is None else settings | {"LOG": log.name})
+            command = [str(BUILD / "examples/long_sine_cuda"), *sizes]
+            out = self.run(command, None if settings is None else settings | {"log": log.name})
             launches = [record for record in map(json.loads, log) if record["type"] == "launch"]
         figures = {"seconds": float(out.split()[1])}
         for launch in launches:
@@ -63,9 +61,7 @@ class Bench:
 
 
 def overhead(bench: Bench) -> Iterator[Result]:
-    (found,) = bench.medians(
-        bench.printed([str(bench.build / "bench/cuda_timings"), "overhead"], {})
-    )
+    (found,) = bench.medians(bench.printed([str(BUILD / "bench/cuda_timings"), "overhead"], {}))
     detail = f"of {found['bare_ns']:.0f} ns"
     yield Result("short launch, against bare", found["ratio"], 1.03, detail)
 
@@ -90,9 +86,9 @@ def few_waves(bench: Bench) -> Iterator[Result]:
 
 
 def latency(bench: Bench) -> Iterator[Result]:
-    command = [str(bench.build / "bench/cuda_timings"), "latency"]
+    command = [str(BUILD / "bench/cuda_timings"), "latency"]
     bare, split = bench.medians(
-        bench.printed(command, None), bench.printed(command, {"SLICE": "6ms"})
+        bench.printed(command, None), bench.printed(command, {"slice": "6ms"})
     )
     waits = split["longest_wait_ms"], bare["longest_wait_ms"]
     detail = f"{waits[0]:.1f} ms against {waits[1]:.1f} ms"
@@ -119,11 +115,10 @@ def resnet(bench: Bench) -> Iterator[Result]:
 def main() -> int:
     parts = {part.__name__: part for part in [overhead, many_waves, few_waves, latency, resnet]}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
-    bench, missed = Bench(options.build.resolve(), options.repeats), False
+    bench, missed = Bench(options.repeats), False
     for name in options.only:
         for result in parts[name](bench):
             met = result.most is None or result.value <= result.most

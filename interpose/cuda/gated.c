@@ -32,6 +32,7 @@ static enum gg_reason reason_for(enum gg_image_status status)
     case GG_IMAGE_BOUND_REFERENCES:
     case GG_IMAGE_CONSTANT_BANK:
     case GG_IMAGE_MANAGED:
+    case GG_IMAGE_FUNCTION_ADDRESS:
     case GG_IMAGE_PRIVATE_STATE:
     case GG_IMAGE_UNKNOWN_RELOCATION:
         return GG_MODULE_STATE;

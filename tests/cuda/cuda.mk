@@ -81,7 +81,7 @@ cuda-gpu-programs: $(CUDA_FEATURES) $(CUDA_TESTS)/hazards
 test-gpu: cuda-gpu-programs
 
 bench-cuda: all $(BUILD)/bench/cuda_timings
-	$(PYTHON) bench/cuda_bench.py --build $(BUILD) $(BENCH_FLAGS)
+	BUILD=$(BUILD) $(PYTHON) bench/cuda_bench.py $(BENCH_FLAGS)
 
 endif
 endif

@@ -5,7 +5,7 @@ import json
 import sys
 
 import pytest
-from cuda_verdicts import assert_all_split, fates
+from cuda_verdicts import assert_all_split, assert_no_complaint, fates
 from harness import BUILD, ROOT
 
 pytestmark = pytest.mark.gpu
@@ -119,7 +119,7 @@ def test_frameworks_give_the_same_bits_when_split(gpu, framework):
     assert digests(run) == digests(bare)
     assert [name for name, w in workloads_of(run).items() if not was_split_in(run, w)] == []
     assert len(whole) <= 0.05 * len(kernels)
-    assert not run.messages()
+    assert_no_complaint(run)
 
 
 def test_a_dropped_slice_fails_the_torch_suite(gpu):

@@ -51,6 +51,10 @@ def test_a_launch_is_described(driver):
     assert flat["whole_because"] == "split_off"
 
 
+def test_a_launch_keeps_errno(driver):
+    assert fates(driver.guarded("keeps_errno")) == ["split"]
+
+
 def test_a_flood_is_logged_in_full(driver):
     launches = driver.guarded("flood").launches("mark")
     assert len(launches) == 2000

@@ -1,6 +1,7 @@
 /* The forms that a launch can take, and the ways in which it can fail. */
 #include "tests/cuda/client/client.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,16 @@ static void once(void)
 {
     CUdeviceptr runs = new_counters();
     launch_mark(function_named("mark"), NULL, runs, 1, (uint32_t)strtoul(word, NULL, 10));
+    expect_counters(runs, 1);
+}
+
+static void keeps_errno(void)
+{
+    CUdeviceptr runs = new_counters();
+    CUfunction mark = function_named("mark");
+    errno = EDOM;
+    launch_mark(mark, NULL, runs, 1, 0);
+    EXPECT(errno, EDOM);
     expect_counters(runs, 1);
 }
 
@@ -170,6 +181,7 @@ const struct scenario launch_scenarios[] = {
     {"once", once},
     {"cheap_then_costly", cheap_then_costly},
     {"flood", flood},
+    {"keeps_errno", keeps_errno},
     {"grids", grids},
     {"extra", extra},
     {"attribute", attribute},

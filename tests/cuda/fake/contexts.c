@@ -207,7 +207,8 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuui
         const char *name;
         void *plain, *per_thread;
     } table[] = {
-        {"cuGetProcAddress", version < 12000 ? (void *)inner_lookup : inner_lookup_v2, NULL},
+        {"cuGetProcAddress", version < 12000 ? (void *)inner_lookup : (void *)inner_lookup_v2,
+         NULL},
         {"cuStreamBeginCapture", cuStreamBeginCapture_v2, NULL},
         ONE_FORM(cuInit),
         ONE_FORM(cuDevicePrimaryCtxRetain),
