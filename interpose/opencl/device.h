@@ -34,6 +34,7 @@ struct gg_cl_device {
     pthread_mutex_t self_test_lock;
     _Atomic enum gg_cl_finding method_works[GG_CL_METHODS];
     _Atomic enum gg_cl_finding profiles_unasked;
+    atomic_uint open_streams; /* the program's queues; one that is out of order counts twice */
     struct gg_cl_device *next;
 };
 

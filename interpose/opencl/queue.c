@@ -12,9 +12,15 @@ static struct gg_registry queues;
 #define ASK(queue, what, answer) \
     (gg_real.clGetCommandQueueInfo(queue, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
+static unsigned streams_of(const struct gg_cl_queue *queue)
+{
+    return queue->in_order ? 1 : 2;
+}
+
 static void destroy(struct gg_record *record)
 {
     struct gg_cl_queue *queue = (struct gg_cl_queue *)record;
+    queue->device->open_streams -= streams_of(queue);
     gg_cl_workshop_leave(queue->workshop);
     pthread_rwlock_destroy(&queue->turnstile);
     pthread_mutex_destroy(&queue->lock);
@@ -49,6 +55,7 @@ static struct gg_cl_queue *describe(cl_command_queue handle)
                                   .turnstile = PTHREAD_RWLOCK_INITIALIZER,
                                   .lock = PTHREAD_MUTEX_INITIALIZER};
     gg_record_init(&queue->record, handle, destroy);
+    device->open_streams += streams_of(queue);
     return queue;
 }
 

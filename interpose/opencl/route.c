@@ -1,5 +1,6 @@
 #include "interpose/opencl/route.h"
 
+#include "interpose/opencl/crowd.h"
 #include "interpose/opencl/self_test.h"
 #include "interpose/opencl/shadow.h"
 #include "interpose/real.h"
@@ -32,6 +33,7 @@ static bool choose_offset(struct gg_cl_job *job, struct gg_cl_route *route)
     *route = (struct gg_cl_route){.method = reach <= GG_CL_SMALL_GRID ? GG_CL_SMALL_OFFSET
                                                                       : GG_CL_OFFSET};
     return !(job->traits & GG_SEES_GRID) && reach <= GG_CL_LARGE_GRID &&
+           !gg_cl_crowd_needs_shadow(job->queue->device) &&
            gg_cl_route_works(job->queue->workshop, *route);
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/clock.h"
 #include "interpose/guard.h"
+#include "interpose/opencl/crowd.h"
 #include "interpose/opencl/route.h"
 #include "interpose/opencl/timer.h"
 #include "interpose/opencl/workshop.h"
@@ -21,6 +22,7 @@ struct run {
     struct lane {
         cl_command_queue queue;
         cl_event event;
+        struct gg_cl_member member;
     } lanes[GG_LANES];
 };
 
@@ -38,8 +40,13 @@ static cl_int enqueue(struct run *run, unsigned index, cl_kernel kernel,
         lane->queue = gg_cl_workshop_lend_queue(run->job->queue->workshop);
     /* With no queue to spare, a slice can still run, after the others. */
     cl_command_queue queue = lane->queue ? lane->queue : run->lanes[0].queue;
+    gg_cl_crowd_join(&lane->member, run->job->queue->device, run->job->kernel->id, kernel, range);
     cl_int error = gg_real.clEnqueueNDRangeKernel(queue, kernel, range->dims, range->offset,
                                                   range->global, local, 0, NULL, &lane->event);
+    if (error)
+        gg_cl_crowd_leave(&lane->member);
+    else
+        lane->member.event = lane->event;
     /* Drivers that batch would time several slices as one. */
     if (!error && gg_real.clFlush(queue) != CL_SUCCESS)
         gg_real.clFinish(queue);
@@ -74,6 +81,7 @@ static struct gg_slice_state poll_slice(void *self, unsigned lane)
     if (status > CL_COMPLETE)
         return (struct gg_slice_state){.finished = false};
     struct gg_slice_state state = {true, status, note_span(run->job->stand_in, event)};
+    gg_cl_crowd_leave(&run->lanes[lane].member);
     gg_real.clReleaseEvent(event);
     return state;
 }
@@ -138,6 +146,7 @@ static cl_int run_whole(struct run *run)
         cl_event event = run->lanes[0].event;
         outcome = gg_cl_outcome_of(event, await_end(event), submitted_ns);
         note_span(job->stand_in, event);
+        gg_cl_crowd_leave(&run->lanes[0].member);
         gg_real.clReleaseEvent(event);
     }
     gg_finish_whole(&job->launch, &outcome);
