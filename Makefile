@@ -50,7 +50,7 @@ $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(COMMAND): $(CLI_OBJECTS) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread -ldl
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

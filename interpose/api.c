@@ -1,7 +1,131 @@
 /* The functions of gpuguard.h. */
 #include "gpuguard.h"
 
-__attribute__((visibility("default"))) const char *gpuguard_version(void)
+#include "host/io.h"
+#include "interpose/active_settings.h"
+#include "interpose/process.h"
+#include "interpose/real.h"
+#include "policy/numbers.h"
+#include "policy/passes.h"
+#include "report/listener.h"
+#include "report/live.h"
+#include "report/message.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local unsigned exemptions;
+
+static void warn_if_bypassed(void *program, const char *function, const char *library)
+{
+    Dl_info first;
+    void *address = gg_real_dlsym()(program, function);
+    if (address && dladdr(address, &first) && strstr(first.dli_fname, library))
+        gg_say(GG_WARN,
+               "%s is loaded before libgpuguard, so direct calls to it go unguarded. Link with "
+               "-lgpuguard first, or use `gpuguard run`.",
+               library);
+}
+
+/* The wrong order links and runs, and would otherwise fail in silence. */
+static void check_link_order(void)
+{
+    static atomic_bool checked;
+    if (atomic_exchange(&checked, true))
+        return;
+    struct gg_shelter shelter = gg_shelter_enter();
+    gg_active_settings_load();
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (program) {
+        warn_if_bypassed(program, "clEnqueueNDRangeKernel", "libOpenCL");
+        if (GG_HAVE_CUDA)
+            warn_if_bypassed(program, "cuLaunchKernel", "libcuda");
+        dlclose(program);
+    }
+    dlerror(); /* our failed look-ups are not the program's */
+    gg_shelter_leave(shelter);
+}
+
+static void warn(const char *text, void *unused)
+{
+    (void)unused;
+    gg_say(GG_WARN, "gpuguard_set: %s", text);
+}
+
+GG_EXPORT const char *gpuguard_version(void)
 {
     return GPUGUARD_VERSION;
+}
+
+static int set(const char *name, const char *value)
+{
+    gg_active_settings_load();
+    const struct gg_setting *setting = gg_setting_find(name, warn, NULL);
+    if (!setting)
+        return ENOENT;
+    if (!gg_setting_accepts(setting, value, setting->name, warn, NULL))
+        return EINVAL;
+    int error = gg_is_forked() ? EBUSY : gg_active_settings_change(setting, value);
+    if (error)
+        gg_say(GG_WARN, "gpuguard_set: %s cannot be changed %s.", setting->name,
+               error != EBUSY   ? "for lack of memory"
+               : gg_is_forked() ? "in a forked child, which is not guarded"
+                                : "after the first GPU call; set it earlier");
+    return error;
+}
+
+GG_EXPORT int gpuguard_set(const char *name, const char *value)
+{
+    check_link_order();
+    struct gg_shelter shelter = gg_shelter_enter();
+    int error = set(name ? name : "", value ? value : "");
+    gg_shelter_leave(shelter);
+    return error;
+}
+
+GG_EXPORT int gpuguard_get(const char *name, char *value, size_t size)
+{
+    gg_active_settings_load();
+    const struct gg_setting *setting = gg_setting_find(name ? name : "", NULL, NULL);
+    char buffer[GG_NUMBER_SIZE];
+    if (!setting)
+        return -1;
+    return snprintf(value, size, "%s", gg_setting_show(setting, gg_active_settings(), buffer));
+}
+
+GG_EXPORT void gpuguard_read_counters(struct gpuguard_counters *counters, size_t size)
+{
+    check_link_order();
+    struct gpuguard_counters ours = gg_live_counters();
+    memset(counters, 0, size);
+    memcpy(counters, &ours, gg_min(size, sizeof ours));
+}
+
+GG_EXPORT void gpuguard_listen(gpuguard_listener *listener, void *context)
+{
+    check_link_order();
+    if (!gg_is_forked())
+        gg_listener_set(listener, context);
+    gg_passes_revoke();
+}
+
+GG_EXPORT void gpuguard_exempt_begin(void)
+{
+    exemptions++;
+}
+
+GG_EXPORT void gpuguard_exempt_end(void)
+{
+    if (exemptions)
+        exemptions--;
+    else
+        gg_say_once(GG_WARN, NULL, "gpuguard_exempt_end had no gpuguard_exempt_begin before it.");
+}
+
+bool gg_thread_is_exempt(void)
+{
+    return exemptions != 0;
 }

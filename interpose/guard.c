@@ -6,6 +6,7 @@
 #include "policy/cost.h"
 #include "policy/numbers.h"
 #include "policy/passes.h"
+#include "report/live.h"
 #include "report/report.h"
 
 #include <stdatomic.h>
@@ -34,7 +35,7 @@ void gg_introduce_device(struct gg_device *device)
     else
         device->watchdog =
             (struct gg_watchdog){.limit_ns = settings->watchdog_ns, .source = "GPUGUARD_WATCHDOG"};
-    device->slice_ns = gg_settings_slice_ns(settings, device->watchdog.limit_ns);
+    gg_active_settings_follow(device);
     gg_report_device(device);
 }
 
@@ -100,9 +101,12 @@ enum gg_action gg_admit(struct gg_launch *launch)
     uint64_t key = gg_pass_key(launch);
     enum gg_pass pass = gg_pass_use(key, launch);
     launch->number = 0;
-    if (pass == GG_PASSED)
-        return GG_FORWARD;
-    return admit_without_pass(launch, key, pass == GG_PASS_EXPIRED && sample_is_due());
+    launch->is_exempt = gg_thread_is_exempt();
+    enum gg_action action = GG_FORWARD;
+    if (pass != GG_PASSED)
+        action = admit_without_pass(launch, key, pass == GG_PASS_EXPIRED && sample_is_due());
+    gg_live_submitted(launch, action != GG_FORWARD);
+    return action;
 }
 
 static void learn(const struct gg_launch *launch, const struct gg_lesson *lesson)
@@ -140,6 +144,7 @@ struct gg_outcome gg_whole_outcome(int error, uint64_t start_ns, uint64_t device
 void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
 {
     give_number(launch);
+    gg_live_busy(launch, outcome->device_ns);
     bool measured = !outcome->error && outcome->device_ns != GG_UNMEASURED;
     /* The host's clock counts the wait in the queue too: it can prove a launch short, not long. */
     if (measured && !(outcome->host_clock && outcome->device_ns > launch->device->slice_ns))
@@ -174,6 +179,7 @@ static void report_slice(void *listener, const struct gg_slice *finished)
     if (slice.index == 0)
         split->pace.outcome.start_ns = slice.start_ns;
     gg_report_slice(split->launch, &slice);
+    gg_report_progress(split->launch, slice.first + slice.count, split->pace.outcome.start_ns);
     if (slice.device_ns > 10 * GG_MS)
         gg_report_flush();
     /* Said now, since the launch may last for hours, or not survive its next slice. */

@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 /* How long exit waits for our threads: a large program's rebuild cannot be interrupted. */
@@ -20,7 +19,7 @@
 /* A process still here after this long is waiting for work that only our threads can finish. */
 #define PARKED_NS (2 * GG_SECOND)
 
-enum { MOST_EXIT_HANDLERS = 4, MOST_COMPLAINTS = 32 };
+enum { MOST_EXIT_HANDLERS = 4 };
 enum phase { UNSTARTED, RUNNING, EXITING, FORKED };
 
 /* glibc runs these destructors before any exit handler. */
@@ -28,7 +27,6 @@ extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribut
 extern void *__dso_handle;
 
 static _Atomic enum phase phase;
-static struct gg_settings settings;
 static pid_t our_pid;
 /* Every hook reads it, and this model spares a call. */
 static _Thread_local bool thread_has_entered __attribute__((tls_model("initial-exec")));
@@ -83,8 +81,8 @@ static void finish(void)
         life.handlers[i]();
     int error = gg_cost_store();
     if (error)
-        gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s", settings.cache,
-                    strerror(error));
+        gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s",
+                    gg_active_settings()->cache, strerror(error));
     life.finished = true;
     gg_report_finish();
 }
@@ -104,39 +102,13 @@ static void mark_forked(void)
     phase = FORKED;
 }
 
-/* Complaints wait until the level is known, which any later variable may set. */
-struct complaints {
-    size_t count;
-    char *texts[MOST_COMPLAINTS];
-};
-
-static void keep_complaint(const char *text, void *context)
-{
-    struct complaints *complaints = context;
-    if (complaints->count < MOST_COMPLAINTS)
-        complaints->texts[complaints->count++] = strdup(text);
-}
-
-static void read_settings(void)
-{
-    struct complaints complaints = {0};
-    /* A privileged program must not write where its caller's environment says. */
-    gg_settings_read(&settings, getauxval(AT_SECURE) ? NULL : environ, keep_complaint, &complaints);
-    gg_message_set_level(settings.level);
-    for (size_t i = 0; i < complaints.count; i++) {
-        if (complaints.texts[i])
-            gg_say(GG_WARN, "%s", complaints.texts[i]);
-        free(complaints.texts[i]);
-    }
-}
-
 static void start(void)
 {
     our_pid = getpid();
     pthread_atfork(NULL, NULL, mark_forked);
-    read_settings();
-    gg_cache_use(settings.cache);
-    gg_report_start(&settings);
+    gg_active_settings_fix();
+    gg_cache_use(gg_active_settings()->cache);
+    gg_report_start(gg_active_settings());
     (void)atexit(finish);
     phase = RUNNING;
 }
@@ -163,9 +135,9 @@ bool gg_enter(void)
     return (phase == RUNNING && thread_has_entered) || enter_slowly();
 }
 
-const struct gg_settings *gg_active_settings(void)
+bool gg_is_forked(void)
 {
-    return &settings;
+    return phase == FORKED;
 }
 
 bool gg_is_exiting(void)

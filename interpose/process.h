@@ -2,13 +2,14 @@
 #ifndef GG_INTERPOSE_PROCESS_H
 #define GG_INTERPOSE_PROCESS_H
 
-#include "policy/settings.h"
+#include "interpose/active_settings.h"
 
 /* Every hook calls this first. It starts the library if need be. False means that the hook must
  * only forward its call: we are in a forked child, whose locks and threads are not its own. */
 bool gg_enter(void);
-/* Valid once gg_enter has returned true. */
-const struct gg_settings *gg_active_settings(void);
+bool gg_is_forked(void);
+/* Between gpuguard_exempt_begin and gpuguard_exempt_end. */
+bool gg_thread_is_exempt(void);
 
 /* Starts a detached thread that takes no signals. It counts as busy: exit waits, for a bounded
  * time, until it ends, idles or reaches a safe point, lest drivers be torn down under it. */

@@ -30,6 +30,8 @@ static enum gg_reason obstacle(const struct gg_settings *settings, const struct 
 {
     uint64_t groups = gg_launch_groups(launch);
     bool for_time = motive != GG_FORCED && motive != GG_OVER_MAX_ITEMS;
+    if (launch->is_exempt)
+        return GG_EXEMPT;
     if (settings->split == GG_SPLIT_OFF)
         return GG_SPLIT_IS_OFF;
     if (settings->skip && gg_settings_skips(settings, launch->kernel))

@@ -30,7 +30,8 @@ struct gg_device {
     uint32_t index;    /* names it in the log */
     uint64_t identity; /* equal in every run for one model and driver */
     struct gg_watchdog watchdog;
-    uint64_t slice_ns;
+    _Atomic uint64_t slice_ns; /* follows the settings */
+    struct gg_device *next;
 };
 
 /* What earlier launches taught. */
@@ -61,6 +62,7 @@ struct gg_launch {
     /* ...and gg_admit decides. */
     uint64_t number;       /* counts this process's recorded launches, from 1 */
     uint64_t submitted_ns; /* wall clock */
+    bool is_exempt;        /* by its thread, from splitting and throttling */
     enum gg_reason reason; /* why it is split, or whole */
     struct gg_estimate estimate;
 };

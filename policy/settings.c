@@ -34,6 +34,8 @@ const struct gg_setting gg_setting_table[] = {
      "Text on stderr: silent, error, warn, info or debug."},
     {"SUMMARY", &gg_switch_kind, MEMBER(summary), "off",
      "Print a table of kernels on stderr at exit."},
+    {"PROGRESS", &gg_progress_kind, MEMBER(progress), "on if stderr is a terminal",
+     "Show progress and time left for a split launch that lasts over 2 s."},
     {"CACHE", &gg_cache_kind, MEMBER(cache), "$XDG_CACHE_HOME/gpuguard, or ~/.cache/gpuguard",
      "Folder for rebuilt programs and learned costs, or off."},
     {"SYSROOT", &gg_folder_kind, MEMBER(sysroot), "/",
@@ -63,7 +65,7 @@ struct reader {
 static const char *look_up(char *const *environment, const char *prefix, const char *name)
 {
     size_t start = strlen(prefix), length = strlen(name);
-    for (; *environment; environment++) {
+    for (; environment && *environment; environment++) {
         const char *entry = *environment;
         if (!strncmp(entry, prefix, start) && !strncmp(entry + start, name, length) &&
             entry[start + length] == '=')
@@ -144,9 +146,9 @@ bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, con
     return false;
 }
 
-static void read_setting(const struct reader *reader, const struct gg_setting *setting)
+static void read_setting(const struct reader *reader, const struct gg_setting *setting,
+                         const char *typed)
 {
-    const char *typed = look_up(reader->environment, GG_SETTING_PREFIX, setting->name);
     char text[GG_VALUE_SIZE], called[64];
     bool fits = typed && gg_value_tidy(typed, text);
     if (!typed || !*text)
@@ -196,9 +198,29 @@ void gg_settings_read(struct gg_settings *settings, char *const *environment,
     struct reader reader = {settings, environment, complain, context};
     settings->cache = default_cache(&reader);
     for (size_t i = 0; i < gg_setting_count; i++)
-        read_setting(&reader, &gg_setting_table[i]);
+        read_setting(&reader, &gg_setting_table[i],
+                     look_up(environment, GG_SETTING_PREFIX, gg_setting_table[i].name));
     for (; complain && *environment; environment++)
         check_name(&reader, *environment);
+}
+
+const struct gg_setting *gg_setting_find(const char *name, gg_complaint *complain, void *context)
+{
+    char entry[96];
+    name += gg_starts_with(name, GG_SETTING_PREFIX) ? PREFIX_LENGTH : 0;
+    for (size_t i = 0; i < gg_setting_count; i++)
+        if (gg_same_word(name, gg_setting_table[i].name))
+            return &gg_setting_table[i];
+    snprintf(entry, sizeof entry, GG_SETTING_PREFIX "%.64s=any", name);
+    if (complain)
+        check_name(&(struct reader){.complain = complain, .context = context}, entry);
+    return NULL;
+}
+
+void gg_setting_store(const struct gg_setting *setting, struct gg_settings *settings,
+                      const char *typed, char *const *environment)
+{
+    read_setting(&(struct reader){settings, environment, NULL, NULL}, setting, typed);
 }
 
 void gg_settings_release(struct gg_settings *settings)

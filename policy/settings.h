@@ -6,6 +6,7 @@
 #include "policy/values.h"
 
 enum gg_split_mode { GG_SPLIT_OFF, GG_SPLIT_AUTO, GG_SPLIT_FORCE };
+enum gg_progress_mode { GG_PROGRESS_AUTO, GG_PROGRESS_OFF, GG_PROGRESS_ON };
 enum gg_level { GG_SILENT, GG_ERROR, GG_WARN, GG_INFO, GG_DEBUG };
 
 #define GG_SETTING_PREFIX "GPUGUARD_"
@@ -20,6 +21,7 @@ struct gg_settings {
     const char *log;      /* a path with its % escapes, or NULL */
     enum gg_level level;
     bool summary;
+    enum gg_progress_mode progress;
     const char *cache; /* a folder, or NULL when off */
     const char *sysroot;
     struct gg_setting_copy *copies; /* own the strings above */
@@ -49,6 +51,11 @@ void gg_settings_release(struct gg_settings *settings);
 /* Whether `typed` is valid or empty. If not, complains of it under the name `called`. */
 bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, const char *called,
                         gg_complaint *complain, void *context);
+/* In any letter case, with or without the prefix. If there is none, complains and returns NULL. */
+const struct gg_setting *gg_setting_find(const char *name, gg_complaint *complain, void *context);
+/* Sets one member from a value that it accepts. `environment`, which may be NULL, gives HOME. */
+void gg_setting_store(const struct gg_setting *setting, struct gg_settings *settings,
+                      const char *typed, char *const *environment);
 /* The value in force, as one would type it. May return `buffer`. */
 const char *gg_setting_show(const struct gg_setting *setting, const struct gg_settings *settings,
                             char buffer[GG_NUMBER_SIZE]);

@@ -190,6 +190,11 @@ const struct gg_value_kind gg_switch_kind = {
     .words = WORDS({"on", true}, {"off", false}),
 };
 
+const struct gg_value_kind gg_progress_kind = {
+    .forms = "on, off or auto",
+    .words = WORDS({"auto", GG_PROGRESS_AUTO}, {"on", GG_PROGRESS_ON}, {"off", GG_PROGRESS_OFF}),
+};
+
 const struct gg_value_kind gg_split_kind = {
     .placeholder = "MODE",
     .forms = "auto, off or force",

@@ -2,6 +2,7 @@
 
 #include "host/clock.h"
 #include "host/identity.h"
+#include "report/listener.h"
 #include "report/log.h"
 #include "report/text.h"
 
@@ -28,6 +29,11 @@ void gg_line_identify(void)
     snprintf(run_id, sizeof run_id, "%012" PRIx64, (hash ^ hash << 24) >> 16);
 }
 
+bool gg_line_is_wanted(void)
+{
+    return gg_log_is_open() || gg_listener_exists();
+}
+
 static void choose_buffer(struct gg_line *line, size_t size)
 {
     size_t longest = gg_log_longest_line();
@@ -47,6 +53,7 @@ struct gg_json *gg_line_begin(struct gg_line *line, const char *type, size_t tex
 {
     struct gg_json *json = &line->json;
     choose_buffer(line, FIELDS_SIZE + text_size);
+    line->record = (struct gpuguard_record){.type = type, .json = json->text};
     gg_json_open(json, NULL, '{');
     gg_json_number(json, "v", FORMAT_VERSION);
     gg_json_word(json, "type", type);
@@ -61,6 +68,7 @@ struct gg_json *gg_line_begin_kernel(struct gg_line *line, const char *type, con
     size_t size = kernel ? strnlen(kernel, LONGEST_NAME) * LONGEST_ESCAPE : 0;
     struct gg_json *json = gg_line_begin(line, type, size < LONGEST_NAME ? size : LONGEST_NAME);
     gg_line_kernel_name(json, kernel);
+    line->record.kernel = kernel;
     return json;
 }
 
@@ -74,10 +82,14 @@ void gg_line_end(struct gg_line *line)
 {
     struct gg_json *json = &line->json;
     gg_json_raw(json, "}\n", 2);
-    if (json->overflowed)
+    if (json->overflowed) {
         gg_log_count_loss();
-    else
-        gg_log_append(json->text, json->used);
+    } else {
+        if (gg_log_is_open())
+            gg_log_append(json->text, json->used);
+        json->text[json->used - 1] = '\0';
+        gg_listener_tell(&line->record);
+    }
     if (json->text != line->space)
         free(json->text);
 }

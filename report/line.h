@@ -2,17 +2,21 @@
 #ifndef GG_REPORT_LINE_H
 #define GG_REPORT_LINE_H
 
+#include "gpuguard.h"
 #include "report/json.h"
 
 #include <limits.h>
 
 struct gg_line {
     struct gg_json json;
+    struct gpuguard_record record; /* for the listener */
     char space[PIPE_BUF];
 };
 
 /* Call once, first: chooses the id that tells this process from others with its pid. */
 void gg_line_identify(void);
+/* True if there is a log or a listener. */
+bool gg_line_is_wanted(void);
 /* Writes the fields that every line has. `text_size` estimates the bytes of text to come: the
  * buffer grows for them as far as the log and memory allow. */
 struct gg_json *gg_line_begin(struct gg_line *line, const char *type, size_t text_size);
@@ -20,7 +24,7 @@ struct gg_json *gg_line_begin(struct gg_line *line, const char *type, size_t tex
 struct gg_json *gg_line_begin_kernel(struct gg_line *line, const char *type, const char *kernel);
 /* Writes a name, cut in the same way in every record of one log. */
 void gg_line_kernel_name(struct gg_json *json, const char *kernel);
-/* Hands the line to the log. */
+/* Hands the line to the log and the listener. */
 void gg_line_end(struct gg_line *line);
 
 #endif

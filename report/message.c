@@ -12,11 +12,12 @@
 #include <unistd.h>
 
 #define PREFIX "gpuguard: "
+#define ERASE_REST "\033[K"
 
 enum { MESSAGE_SIZE = 1536, SUBJECTS_PER_FORMAT = 32, MEMORY_SLOTS = 2048, PATIENCE_MS = 200 };
 
 static atomic_int loudest = GG_WARN;
-static atomic_bool stderr_is_stalled;
+static atomic_bool stderr_is_stalled, status_is_shown;
 static bool started_without_stderr;
 
 /* Hashes of the formats, and of the pairs of format and subject, met so far. */
@@ -43,7 +44,7 @@ static bool stderr_is_ready(void)
     return !stderr_is_stalled;
 }
 
-void gg_print(const char *lines)
+static void write_text(const char *lines)
 {
     struct gg_shelter shelter = gg_shelter_enter();
     for (size_t left = strlen(lines); left && stderr_is_ready();) {
@@ -55,6 +56,21 @@ void gg_print(const char *lines)
         left -= (size_t)written;
     }
     gg_shelter_leave(shelter);
+}
+
+void gg_print(const char *lines)
+{
+    if (atomic_exchange(&status_is_shown, false))
+        write_text("\r" ERASE_REST);
+    write_text(lines);
+}
+
+void gg_print_status(const char *line)
+{
+    char text[MESSAGE_SIZE];
+    snprintf(text, sizeof text, "\r%s" ERASE_REST, line);
+    write_text(text);
+    status_is_shown = true;
 }
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments,

@@ -13,5 +13,7 @@ void gg_say_once(enum gg_level level, const char *subject, const char *format, .
     __attribute__((format(printf, 3, 4)));
 /* Lines that the user asked for, and that are safe to show: as they are, at any level. */
 void gg_print(const char *lines);
+/* For a terminal: a line with no newline, which the next text, even an empty one, erases. */
+void gg_print_status(const char *line);
 
 #endif

@@ -1,11 +1,14 @@
 #include "report/report.h"
 
+#include "host/clock.h"
 #include "host/io.h"
 #include "report/explain.h"
 #include "report/line.h"
+#include "report/live.h"
 #include "report/log.h"
 #include "report/message.h"
 #include "report/names.h"
+#include "report/progress.h"
 #include "report/start.h"
 #include "report/summary.h"
 
@@ -17,8 +20,7 @@
 enum { DEVICE_TEXT_ROOM = 512 };
 
 static atomic_bool running; /* started, and not in a forked child */
-static atomic_bool finished;
-static bool prints_summary;
+static atomic_bool finished, prints_summary;
 static pid_t owner;
 
 static void stop_in_child(void)
@@ -34,20 +36,26 @@ static bool is_owner(void)
 
 static bool is_logging(void)
 {
-    return running && gg_log_is_open();
+    return running && gg_line_is_wanted();
+}
+
+void gg_report_configure(const struct gg_settings *settings)
+{
+    gg_message_set_level(settings->level);
+    gg_progress_configure(settings);
+    prints_summary = settings->summary;
 }
 
 void gg_report_start(const struct gg_settings *settings)
 {
     struct gg_shelter shelter = gg_shelter_enter();
-    gg_message_set_level(settings->level);
-    prints_summary = settings->summary;
     owner = getpid();
     pthread_atfork(NULL, NULL, stop_in_child);
     if (settings->log)
         gg_log_open(settings->log);
-    if (gg_log_is_open()) {
-        gg_line_identify();
+    gg_live_start();
+    gg_line_identify();
+    if (gg_line_is_wanted()) {
         gg_log_start(settings);
         gg_log_flush();
     }
@@ -57,7 +65,7 @@ void gg_report_start(const struct gg_settings *settings)
 
 bool gg_report_wants_every_launch(void)
 {
-    return running && (prints_summary || gg_log_is_open());
+    return running && (prints_summary || gg_line_is_wanted());
 }
 
 static void put_device_text(struct gg_json *json, const char *key, const char *text)
@@ -67,8 +75,10 @@ static void put_device_text(struct gg_json *json, const char *key, const char *t
 
 void gg_report_device(const struct gg_device *device)
 {
-    if (running)
-        gg_explain_device(device);
+    if (!running)
+        return;
+    gg_live_device(device);
+    gg_explain_device(device);
     if (!is_logging())
         return;
     struct gg_line line;
@@ -120,6 +130,7 @@ static void put_request(struct gg_json *json, const struct gg_launch *launch, bo
 
 void gg_report_begin(const struct gg_launch *launch)
 {
+    gg_live_begin(launch);
     if (!is_logging())
         return;
     struct gg_line line;
@@ -130,6 +141,7 @@ void gg_report_begin(const struct gg_launch *launch)
 
 void gg_report_slice(const struct gg_launch *launch, const struct gg_slice *slice)
 {
+    gg_live_busy(launch, slice->device_ns);
     if (!is_logging())
         return;
     struct gg_line line;
@@ -144,6 +156,15 @@ void gg_report_slice(const struct gg_launch *launch, const struct gg_slice *slic
     gg_line_end(&line);
 }
 
+void gg_report_progress(const struct gg_launch *launch, uint64_t groups_done, uint64_t start_ns)
+{
+    if (!running || !start_ns)
+        return;
+    uint64_t now_ns = gg_wall_ns();
+    gg_live_progress(launch, groups_done, start_ns);
+    gg_progress_show(launch, groups_done, now_ns > start_ns ? now_ns - start_ns : 0);
+}
+
 static void log_launch(const struct gg_launch *launch, const struct gg_outcome *outcome)
 {
     bool split = outcome->slices > 1;
@@ -156,6 +177,10 @@ static void log_launch(const struct gg_launch *launch, const struct gg_outcome *
     gg_json_number(json, "slices", outcome->slices);
     gg_json_optional(json, "longest_slice_ns", outcome->longest_slice_ns, GG_UNMEASURED);
     gg_json_word(json, split ? "split_by" : "whole_because", gg_reason_word(launch->reason));
+    line.record.reason = gg_reason_word(launch->reason);
+    line.record.device_ns = outcome->device_ns;
+    line.record.slices = outcome->slices;
+    line.record.error = outcome->error;
     if (outcome->host_clock)
         gg_json_word(json, "clock", "host");
     if (outcome->error)
@@ -177,6 +202,8 @@ void gg_report_launch(const struct gg_launch *launch, const struct gg_outcome *o
 {
     if (!running)
         return;
+    gg_live_end(launch, outcome);
+    gg_progress_end(launch);
     if (gg_report_wants_every_launch())
         gg_summary_add(launch, outcome);
     if (is_logging())
@@ -201,7 +228,9 @@ void gg_report_finish(void)
         return;
     struct gg_shelter shelter = gg_shelter_enter();
     gg_log_unbuffer();
-    if (gg_log_is_open())
+    gg_live_finish();
+    gg_print(""); /* erases the progress of a launch that never ended */
+    if (gg_line_is_wanted())
         gg_summary_log();
     if (prints_summary)
         gg_summary_print();

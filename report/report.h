@@ -6,14 +6,18 @@
 #include "policy/launch.h"
 #include "policy/settings.h"
 
-/* Call once, first. Opens the log and writes `start`. `settings` lives as long as the process. */
+/* Call first, and after each change of the settings. */
+void gg_report_configure(const struct gg_settings *settings);
+/* Call once, next. Opens the log and writes `start`. `settings` lives as long as the process. */
 void gg_report_start(const struct gg_settings *settings);
-/* True if a log or a summary is kept, so that every launch must be timed and reported. */
+/* True if there is a log, summary or listener, so that every launch must be timed and reported. */
 bool gg_report_wants_every_launch(void);
 void gg_report_device(const struct gg_device *device);
 /* Before a launch that may be long starts. Written through to the file. */
 void gg_report_begin(const struct gg_launch *launch);
 void gg_report_slice(const struct gg_launch *launch, const struct gg_slice *slice);
+/* After a slice. `start_ns` is the wall clock at the first one, or 0 if that has yet to end. */
+void gg_report_progress(const struct gg_launch *launch, uint64_t groups_done, uint64_t start_ns);
 /* A launch ended: `split_by` if outcome->slices > 1, else `whole_because`. With outcome->error,
  * whether the driver refused the launch or it failed later, also an `error` record (written
  * through) and a message, once for each kernel and code. */

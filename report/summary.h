@@ -1,10 +1,12 @@
-/* Totals for each kernel and each reason, in bounded memory. Safe across threads. */
+/* This process's tally of kernels. Safe across threads. */
 #ifndef GG_REPORT_SUMMARY_H
 #define GG_REPORT_SUMMARY_H
 
 #include "policy/launch.h"
 
 void gg_summary_add(const struct gg_launch *launch, const struct gg_outcome *outcome);
+/* `kernel` may be NULL. */
+void gg_summary_add_hold(const char *kernel, uint64_t held_ns);
 /* Writes the `summary` record. */
 void gg_summary_log(void);
 /* Prints the table on stderr. */

@@ -84,6 +84,19 @@ struct gg_phrase gg_duration_phrase(uint64_t ns)
     return phrase;
 }
 
+struct gg_phrase gg_clock_phrase(uint64_t ns)
+{
+    uint64_t all_seconds = ns / GG_SECOND + (ns % GG_SECOND != 0);
+    unsigned minutes = all_seconds / 60 % 60, seconds = all_seconds % 60;
+    struct gg_phrase phrase;
+    if (all_seconds < 3600)
+        snprintf(phrase.text, sizeof phrase.text, "%u:%02u", minutes, seconds);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ":%02u:%02u", all_seconds / 3600,
+                 minutes, seconds);
+    return phrase;
+}
+
 struct gg_phrase gg_name_phrase(const char *name)
 {
     struct gg_phrase phrase;

@@ -22,6 +22,8 @@ struct gg_phrase {
 
 /* Three figures and a unit, such as "1.25 s". */
 struct gg_phrase gg_duration_phrase(uint64_t ns);
+/* Rounded up to seconds, as a clock shows it: "0:07", "1:02:03". */
+struct gg_phrase gg_clock_phrase(uint64_t ns);
 /* A kernel's name, cut so that it leaves room for the rest of a message. */
 struct gg_phrase gg_name_phrase(const char *name);
 

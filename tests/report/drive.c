@@ -54,6 +54,7 @@ static void start(const char *text)
     gg_settings_read(&settings, environ, NULL, NULL);
     device.api = strcmp(text, "cuda") == 0 ? GG_CUDA : GG_OPENCL;
     errno = EDOM;
+    gg_report_configure(&settings);
     gg_report_start(&settings);
     gg_report_device(&device);
 }

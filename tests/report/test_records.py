@@ -140,15 +140,15 @@ def test_summary(run):
     (summary,) = result.of_type("summary")
     assert summary["coverage"] == {"seen": 5, "split": 1, "whole": {"short": 3, "one_wave": 1}}
     assert [list(kernel.values()) for kernel in summary["kernels"]] == [
-        ["broken", 1, None, None, 0, 1],
-        ["b", 1, 1250 * 10**6, 10**9, 1, 0],
-        ["a", 2, 3000, 1500, 0, 0],
-        ["g", 1, None, None, 0, 0],
+        ["broken", 1, None, None, 0, 0, 1],
+        ["b", 1, 1250 * 10**6, 10**9, 1, 0, 0],
+        ["a", 2, 3000, 1500, 0, 0, 0],
+        ["g", 1, None, None, 0, 0, 0],
     ]
     assert result.records[-1]["kernel"] == "late"
     rows = [" ".join(line.split()) for line in result.err.splitlines()]
-    assert rows.count("1 1.25 s 1 s 1 0 b") == 1
-    assert "2 3 us 1.5 us 0 0 a" in rows
+    assert rows.count("1 1.25 s 1.25 s 1.25 s 1 s 1 - 0 b") == 1
+    assert "2 3 us 1.5 us 1.5 us 1.5 us 0 - 0 a" in rows
     assert "3 whole (short): it was expected to be short" in rows
 
 

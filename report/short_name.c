@@ -1,0 +1,77 @@
+#include "report/short_name.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WANTED_LENGTH = 72, DEEPEST_SHOWN = 3 };
+
+static void remove_all(char *text, const char *unwanted)
+{
+    size_t length = strlen(unwanted);
+    char *kept = text;
+    while (*text) {
+        if (!strncmp(text, unwanted, length))
+            text += length;
+        else
+            *kept++ = *text++;
+    }
+    *kept = '\0';
+}
+
+static void remove_parameters(char *text)
+{
+    size_t at = strlen(text), depth = 0;
+    if (!at || text[at - 1] != ')')
+        return;
+    while (at--) {
+        depth += text[at] == ')';
+        if (text[at] == '(' && --depth == 0) {
+            text[at] = '\0';
+            return;
+        }
+    }
+}
+
+/* Leaves "<>" for each list of template arguments inside `levels` others. */
+static void empty_lists(char *text, long levels)
+{
+    long depth = 0;
+    char *kept = text;
+    for (; *text; text++) {
+        depth -= *text == '>' && depth;
+        if (depth <= levels)
+            *kept++ = *text;
+        depth += *text == '<';
+    }
+    *kept = '\0';
+}
+
+struct gg_phrase gg_short_name(const char *name, gg_demangler *demangle)
+{
+    char *text = name && !strncmp(name, "_Z", 2) ? demangle(name) : NULL;
+    if (!text)
+        return gg_name_phrase(name);
+    char *start = text + (strncmp(text, "void ", 5) ? 0 : 5);
+    remove_all(start, "(anonymous namespace)::");
+    remove_parameters(start);
+    for (long levels = DEEPEST_SHOWN; levels > 0 && strlen(start) > WANTED_LENGTH; levels--)
+        empty_lists(start, levels);
+    struct gg_phrase phrase = gg_name_phrase(start);
+    free(text);
+    return phrase;
+}
+
+char *gg_demangle_if_loaded(const char *mangled)
+{
+    typedef char *cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+    void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    cxa_demangle *demangle =
+        runtime ? (cxa_demangle *)dlvsym(runtime, "__cxa_demangle", "CXXABI_1.3") : NULL;
+    char *text = demangle ? demangle(mangled, NULL, NULL, NULL) : NULL;
+    if (runtime)
+        dlclose(runtime);
+    dlerror(); /* our failed look-ups are not the program's */
+    return text;
+}

@@ -1,0 +1,16 @@
+/* A kernel's name as people want to read it. */
+#ifndef GG_REPORT_SHORT_NAME_H
+#define GG_REPORT_SHORT_NAME_H
+
+#include "report/text.h"
+
+/* Returns text to free; or NULL if it cannot demangle this name. */
+typedef char *gg_demangler(const char *mangled);
+
+/* Safe for a terminal. A C++ name loses its return type and parameters, and then as many levels
+ * of template arguments as it takes to fit a line. */
+struct gg_phrase gg_short_name(const char *name, gg_demangler *demangle);
+/* A demangler that uses the C++ runtime, if the program has loaded it. */
+char *gg_demangle_if_loaded(const char *mangled);
+
+#endif

@@ -1,0 +1,17 @@
+/* The table of kernels, as the summary and `gpuguard report` print it. */
+#ifndef GG_REPORT_TABLE_H
+#define GG_REPORT_TABLE_H
+
+#include "report/short_name.h"
+#include "report/tally.h"
+
+struct gg_table_style {
+    size_t most_rows;
+    gg_demangler *demangle;
+    void (*print)(const char *line);
+};
+
+/* The kernels, then why launches stayed whole. */
+void gg_table_print(struct gg_tally *tally, const struct gg_table_style *style);
+
+#endif
