@@ -66,7 +66,7 @@ static bool is_runnable(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static bool locate(const char *program, char path[PATH_MAX])
+bool gg_locate_program(const char *program, char path[PATH_MAX])
 {
     if (strchr(program, '/'))
         return snprintf(path, PATH_MAX, "%s", program) < PATH_MAX && is_runnable(path);
@@ -127,7 +127,7 @@ static const char *obstacle(const char *path)
 void gg_warn_if_unguardable(const char *program)
 {
     char path[PATH_MAX];
-    if (!locate(program, path))
+    if (!gg_locate_program(program, path))
         return;
     for (int depth = 0; depth < MOST_INTERPRETERS && replace_by_interpreter(path); depth++)
         continue;

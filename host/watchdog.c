@@ -121,7 +121,7 @@ static struct gg_watchdog ask_kernel_driver(const char *sysroot,
     return search.shortest;
 }
 
-static bool is_wsl(const char *sysroot)
+bool gg_is_wsl(const char *sysroot)
 {
     char release[96];
     gg_sysfs_text(sysroot, "proc/sys/kernel/osrelease", release, sizeof release);
@@ -145,7 +145,7 @@ static struct gg_watchdog detect(const char *sysroot, const struct gg_device_fac
 {
     if (facts->is_cpu)
         return from_driver("", 0, "the device is a CPU");
-    if (is_wsl(sysroot))
+    if (gg_is_wsl(sysroot))
         return from_driver("dxgkrnl", 2000, "Windows' default TdrDelay, assumed under WSL2");
     if (facts->says_timeout && facts->timeout_enabled)
         return from_driver("nvidia", GG_UNKNOWN_LIMIT_MS,

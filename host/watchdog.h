@@ -23,5 +23,6 @@ struct gg_watchdog {
 
 /* Reads sys, proc and etc under `sysroot`. A limit of unknown length counts as 2 s. */
 struct gg_watchdog gg_watchdog_detect(const char *sysroot, const struct gg_device_facts *facts);
+bool gg_is_wsl(const char *sysroot);
 
 #endif

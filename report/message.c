@@ -92,14 +92,14 @@ void gg_message_set_level(enum gg_level level)
     loudest = (int)level;
 }
 
-static bool is_heard(enum gg_level level)
+bool gg_is_heard(enum gg_level level)
 {
     return level != GG_SILENT && (int)level <= loudest;
 }
 
 void gg_say(enum gg_level level, const char *format, ...)
 {
-    if (!is_heard(level))
+    if (!gg_is_heard(level))
         return;
     va_list arguments;
     va_start(arguments, format);
@@ -122,7 +122,7 @@ static struct slot *slot_for(uint64_t hash)
 
 void gg_say_once(enum gg_level level, const char *subject, const char *format, ...)
 {
-    if (!is_heard(level))
+    if (!gg_is_heard(level))
         return;
     uint64_t hash = gg_hash_text(GG_HASH_SEED, format);
     struct slot *kind = slot_for(hash);

@@ -6,6 +6,7 @@
 #include "policy/settings.h"
 
 void gg_message_set_level(enum gg_level level);
+bool gg_is_heard(enum gg_level level);
 void gg_say(enum gg_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Says it the first time that this format meets this subject (which may be NULL), for a format's
  * first few dozen subjects. Takes no lock. */

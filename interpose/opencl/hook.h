@@ -8,6 +8,10 @@
  * have found nothing. */
 #define GG_CL_HAS(name) (gg_resolve(GG_OPENCL) && gg_real.name)
 
+#define GG_CL_QUERIES                                                             \
+    (&(struct gg_cl_queries){gg_real.clGetPlatformIDs, gg_real.clGetPlatformInfo, \
+                             gg_real.clGetDeviceIDs, gg_real.clGetDeviceInfo})
+
 static inline void *gg_cl_no_object(cl_int *status)
 {
     if (status)

@@ -1,11 +1,11 @@
 /* Tells the kind and size of an image. */
 #include "interpose/cuda/image/image.h"
 
+#include "host/fatbin.h"
 #include "interpose/cuda/image/bytes.h"
 #include "interpose/cuda/image/cubin.h"
 
 #define WRAPPER_MAGIC "\xb1\x43\x62\x46"
-#define FATBIN_MAGIC "\x50\xed\x55\xba"
 
 enum { MAGIC_SIZE = 4, FATBIN_HEADER_SIZE = 16, WRAPPER_PLAIN = 1, WRAPPER_LINKED = 2 };
 
@@ -80,7 +80,7 @@ enum gg_image_status gg_image_in(const void *data, size_t size, struct gg_image 
 {
     enum gg_image_status status;
     *image = (struct gg_image){.start = data};
-    if (has_magic(data, size, FATBIN_MAGIC)) {
+    if (has_magic(data, size, GG_FATBIN_MAGIC)) {
         image->kind = GG_IMAGE_FATBIN;
         status = measure_fatbin(data, size, &image->size);
     } else if (has_magic(data, size, ELFMAG)) {
