@@ -83,9 +83,8 @@ static void sweep_line(struct line *line, struct sweep *sweep)
     line->end = link;
 }
 
-static void sweep_lines(struct sweep *sweep)
+static void sweep_and_unlock(struct sweep *sweep)
 {
-    pthread_mutex_lock(&lines_lock);
     line_up_arrivals();
     sweep_line(&unordered, sweep);
     for (struct line **link = &unordered.next, *line; (line = *link);) {
@@ -99,6 +98,18 @@ static void sweep_lines(struct sweep *sweep)
     }
     pthread_mutex_unlock(&lines_lock);
     gg_report_flush();
+}
+
+static void sweep_lines(struct sweep *sweep)
+{
+    pthread_mutex_lock(&lines_lock);
+    sweep_and_unlock(sweep);
+}
+
+void gg_collector_look(void)
+{
+    if (pthread_mutex_trylock(&lines_lock) == 0)
+        sweep_and_unlock(&(struct sweep){0});
 }
 
 /* Work that arrives as the thread leaves is met by one of the two, and never by neither. */

@@ -15,6 +15,8 @@ struct gg_pending {
 };
 
 void gg_collector_add(struct gg_pending *pending);
+/* Looks now, on this thread, unless another is looking. */
+void gg_collector_look(void);
 /* Takes the last look at all work of `owner`, such as a context about to be destroyed. */
 void gg_collector_settle(const void *owner);
 

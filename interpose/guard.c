@@ -6,6 +6,7 @@
 #include "policy/cost.h"
 #include "policy/numbers.h"
 #include "policy/passes.h"
+#include "policy/reserve.h"
 #include "report/live.h"
 #include "report/report.h"
 
@@ -62,6 +63,8 @@ static void announce_whole(const struct gg_launch *launch)
         return;
     if (gg_exceeds_max_items(gg_active_settings(), launch))
         gg_warn_max_items_unmet(launch, true);
+    if (gg_invades_reserve(gg_active_settings(), launch))
+        gg_warn_reserve_unmet(launch);
     if (estimate->known && gg_is_near_watchdog(launch->device, estimate->ns))
         gg_warn_whole_near_watchdog(launch, estimate->ns);
     bool may_be_long = estimate->known ? gg_is_over(estimate->ns, launch->device->slice_ns)
@@ -87,7 +90,9 @@ static enum gg_action admit_without_pass(struct gg_launch *launch, uint64_t key,
     enum gg_action action = gg_decide(gg_active_settings(), launch);
     if (action == GG_FORWARD && (sample || gg_report_wants_every_launch()))
         action = GG_TIME;
-    if (action == GG_FORWARD && launch->reason == GG_SHORT)
+    if (gg_throttle_is_on())
+        action = gg_throttle_admit(launch, action);
+    else if (action == GG_FORWARD && launch->reason == GG_SHORT)
         gg_pass_grant(key, launch);
     if (action != GG_FORWARD)
         give_number(launch);
@@ -101,6 +106,7 @@ enum gg_action gg_admit(struct gg_launch *launch)
     uint64_t key = gg_pass_key(launch);
     enum gg_pass pass = gg_pass_use(key, launch);
     launch->number = 0;
+    launch->ticket.budget = NULL;
     launch->is_exempt = gg_thread_is_exempt();
     enum gg_action action = GG_FORWARD;
     if (pass != GG_PASSED)
@@ -144,6 +150,7 @@ struct gg_outcome gg_whole_outcome(int error, uint64_t start_ns, uint64_t device
 void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
 {
     give_number(launch);
+    gg_throttle_launch_ended(launch, outcome);
     gg_live_busy(launch, outcome->device_ns);
     bool measured = !outcome->error && outcome->device_ns != GG_UNMEASURED;
     /* The host's clock counts the wait in the queue too: it can prove a launch short, not long. */
@@ -159,13 +166,20 @@ void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
 struct gg_plan_input gg_plan_input_for(const struct gg_launch *launch, struct gg_cutting cutting)
 {
     const struct gg_settings *settings = gg_active_settings();
-    uint64_t most_groups = gg_max(settings->max_items / gg_group_items(launch), 1);
+    uint64_t units = launch->confined_units ? launch->confined_units : launch->device->units;
+    uint64_t most_groups =
+        settings->max_items ? gg_max(settings->max_items / gg_group_items(launch), 1) : 0;
+    cutting.wave = gg_scale(cutting.wave, units, launch->device->units);
+    if (gg_invades_reserve(settings, launch)) {
+        cutting.wave = units = gg_usable_units(settings, units);
+        most_groups = most_groups ? gg_min(most_groups, units) : units;
+    }
     return (struct gg_plan_input){.groups = {gg_groups_along(launch, 0), gg_groups_along(launch, 1),
                                              gg_groups_along(launch, 2)},
-                                  .units = launch->device->units,
+                                  .units = units,
                                   .target_ns = launch->device->slice_ns,
                                   .watchdog_ns = launch->device->watchdog.limit_ns,
-                                  .most_groups = settings->max_items ? most_groups : 0,
+                                  .most_groups = most_groups,
                                   .forced = settings->split == GG_SPLIT_FORCE,
                                   .cutting = cutting,
                                   .estimate = launch->estimate};
@@ -178,6 +192,7 @@ static void report_slice(void *listener, const struct gg_slice *finished)
     slice.start_ns += split->wall_offset_ns;
     if (slice.index == 0)
         split->pace.outcome.start_ns = slice.start_ns;
+    gg_throttle_slice_ended(split->launch, slice.device_ns);
     gg_report_slice(split->launch, &slice);
     gg_report_progress(split->launch, slice.first + slice.count, split->pace.outcome.start_ns);
     if (slice.device_ns > 10 * GG_MS)
@@ -192,8 +207,8 @@ void gg_split_start(struct gg_split *split, struct gg_launch *launch, struct gg_
 {
     uint64_t max_items = gg_active_settings()->max_items;
     struct gg_plan_input input = gg_plan_input_for(launch, cutting);
-    split->launch = launch;
-    split->wall_offset_ns = gg_wall_ns() - gg_now_ns();
+    gg_throttle_await_place(launch);
+    *split = (struct gg_split){.launch = launch, .wall_offset_ns = gg_wall_ns() - gg_now_ns()};
     gg_pace_start(&split->pace, &input, slicer);
     split->pace.on_slice = report_slice;
     split->pace.listener = split;
@@ -202,14 +217,32 @@ void gg_split_start(struct gg_split *split, struct gg_launch *launch, struct gg_
     gg_report_begin(launch);
 }
 
+/* A throttled slice is asked for only once the one before it has been booked. */
+static bool must_hold(struct gg_split *split)
+{
+    const struct gg_pace *pace = &split->pace;
+    split->wait_ns = 0;
+    if (split->is_stopping || !split->launch->ticket.budget)
+        return split->is_stopping;
+    if (gg_pace_in_flight(pace) || gg_pace_all_submitted(pace))
+        return true;
+    split->wait_ns = gg_throttle_ask_turn(split->launch, &split->waiting,
+                                          gg_plan_expected_ns(&pace->plan, pace->plan.size));
+    return split->wait_ns != 0;
+}
+
 bool gg_split_step(struct gg_split *split)
 {
+    split->pace.held = must_hold(split);
     return gg_pace_step(&split->pace, gg_now_ns());
 }
 
 void gg_split_pause(const struct gg_split *split)
 {
-    gg_pause_between_polls(gg_now_ns() - split->pace.progress_ns);
+    if (split->wait_ns)
+        gg_sleep_ns(split->wait_ns);
+    else
+        gg_pause_between_polls(gg_now_ns() - split->pace.progress_ns);
 }
 
 void gg_split_finish(struct gg_split *split)
@@ -230,6 +263,7 @@ void gg_split_finish(struct gg_split *split)
         outcome.device_ns = GG_UNMEASURED;
     }
     outcome.slices = gg_max(outcome.slices, 1);
+    gg_throttle_launch_ended(split->launch, NULL);
     gg_report_launch(split->launch, &outcome);
     gg_report_flush();
 }

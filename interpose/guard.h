@@ -4,11 +4,12 @@
  *                   GG_TIME     pass it on, and later call gg_finish_whole
  *                   GG_SPLIT    run a struct gg_split; or gg_keep_whole, and go on as for GG_TIME
  *
+ * Just before passing a launch on, call gg_throttle_await_turn.
  * If the driver refuses a launch, call gg_finish_whole with the error in any of these cases. */
 #ifndef GG_INTERPOSE_GUARD_H
 #define GG_INTERPOSE_GUARD_H
 
-#include "policy/decide.h"
+#include "interpose/throttle.h"
 #include "policy/pace.h"
 
 /* Finds the watchdog, fills the rest of `device` and logs it. */
@@ -30,6 +31,9 @@ struct gg_split {
     struct gg_launch *launch;
     struct gg_pace pace;
     uint64_t wall_offset_ns;
+    bool is_stopping; /* set by the caller: no further slice is wanted for now */
+    struct gg_waiting waiting;
+    uint64_t wait_ns; /* that the throttle asked for */
 };
 
 struct gg_plan_input gg_plan_input_for(const struct gg_launch *launch, struct gg_cutting cutting);

@@ -30,7 +30,7 @@ static _Atomic enum phase phase;
 static pid_t our_pid;
 /* Every hook reads it, and this model spares a call. */
 static _Thread_local bool thread_has_entered __attribute__((tls_model("initial-exec")));
-static _Thread_local bool thread_is_exiting;
+static _Thread_local bool thread_is_exiting, thread_is_ours;
 
 static struct {
     pthread_mutex_t lock;
@@ -169,7 +169,7 @@ void gg_idle_end(void)
 
 void gg_safe_point(void)
 {
-    if (phase != EXITING)
+    if (phase != EXITING || !thread_is_ours)
         return;
     gg_idle_begin();
     gg_idle_end();
@@ -195,6 +195,7 @@ static void *run_errand(void *allocated)
 {
     struct errand errand = *(struct errand *)allocated;
     free(allocated);
+    thread_is_ours = true;
     pthread_setname_np(pthread_self(), "gpuguard");
     gg_idle_end();
     errand.run(errand.argument);

@@ -14,7 +14,7 @@ bool gg_thread_is_exempt(void);
 /* Starts a detached thread that takes no signals. It counts as busy: exit waits, for a bounded
  * time, until it ends, idles or reaches a safe point, lest drivers be torn down under it. */
 bool gg_spawn(void (*run)(void *), void *argument);
-/* For our own threads, with no lock held: stops here while the process is exiting. */
+/* With no lock held: one of our own threads stops here while the process is exiting. */
 void gg_safe_point(void);
 bool gg_is_exiting(void);
 /* Bracket a long wait of one of our threads. gg_idle_end is a safe point. */

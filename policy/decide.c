@@ -2,6 +2,7 @@
 
 #include "policy/cost.h"
 #include "policy/pace.h"
+#include "policy/reserve.h"
 
 bool gg_exceeds_max_items(const struct gg_settings *settings, const struct gg_launch *launch)
 {
@@ -18,6 +19,8 @@ static enum gg_reason reason_to_split(const struct gg_settings *settings,
         return GG_FORCED;
     if (gg_exceeds_max_items(settings, launch))
         return GG_OVER_MAX_ITEMS;
+    if (gg_invades_reserve(settings, launch))
+        return GG_RESERVING;
     if (!estimate->known)
         return GG_FIRST_SIGHT;
     if (gg_is_over(estimate->ns, launch->device->slice_ns))
@@ -29,7 +32,7 @@ static enum gg_reason obstacle(const struct gg_settings *settings, const struct 
                                enum gg_reason motive)
 {
     uint64_t groups = gg_launch_groups(launch);
-    bool for_time = motive != GG_FORCED && motive != GG_OVER_MAX_ITEMS;
+    bool for_time = motive != GG_FORCED && motive != GG_OVER_MAX_ITEMS && motive != GG_RESERVING;
     if (launch->is_exempt)
         return GG_EXEMPT;
     if (settings->split == GG_SPLIT_OFF)

@@ -54,6 +54,7 @@ bool gg_history_estimate(struct gg_history *history, struct gg_launch *launch)
     *estimate = (struct gg_estimate){.rescues = history->rescues};
     if (answer) {
         *estimate = (struct gg_estimate){.known = true,
+                                         .is_exact = answer->groups == gg_launch_groups(launch),
                                          .finished_split = answer->finished_split != 0,
                                          .was_oversize = answer->wariness != 0,
                                          .rescues = history->rescues,

@@ -37,6 +37,7 @@ struct gg_device {
 /* What earlier launches taught. */
 struct gg_estimate {
     bool known;
+    bool is_exact;         /* it was timed with this grid and such arguments */
     bool finished_split;   /* it has run to its end in slices */
     bool was_oversize;     /* with arguments like these */
     uint8_t rescues;       /* times that company promptly freed a slice of this kernel */
@@ -46,18 +47,30 @@ struct gg_estimate {
     uint64_t floor_ns;
 };
 
+/* The throttle's notes on a launch. */
+struct gg_ticket {
+    struct gg_budget *budget; /* NULL if it is not throttled */
+    double share;             /* that it was charged at; 0 if it was not */
+    uint64_t charged_ns;
+    uint32_t epoch;
+    uint8_t weight; /* launches that its timing stands for; 0 if it is not timed */
+    bool was_placed, has_place, is_unknown;
+};
+
 struct gg_launch {
     /* The back end describes the launch... */
     const struct gg_device *device;
-    const char *kernel;    /* any bytes; must outlive the launch's records */
-    uint64_t kernel_id;    /* tells apart kernels of one name */
-    bool id_is_stable;     /* kernel_id derives from the code, so its costs may be stored */
-    uint64_t queue;        /* a small number, from gg_next_queue_number */
-    unsigned dims;         /* 1 to 3; 0 for a launch with no grid, such as a graph */
-    uint64_t global[3];    /* work-items; 1 beyond dims */
-    uint64_t local[3];     /* at least 1; 1 beyond dims */
-    bool local_is_null;    /* the program gave none: `local` is what slices would use */
-    enum gg_reason barred; /* why it cannot be split, if that is known already; or GG_NO_REASON */
+    const char *kernel;      /* any bytes; must outlive the launch's records */
+    uint64_t kernel_id;      /* tells apart kernels of one name */
+    bool id_is_stable;       /* kernel_id derives from the code, so its costs may be stored */
+    uint64_t queue;          /* a small number, from gg_next_queue_number */
+    unsigned dims;           /* 1 to 3; 0 for a launch with no grid, such as a graph */
+    uint64_t global[3];      /* work-items; 1 beyond dims */
+    uint64_t local[3];       /* at least 1; 1 beyond dims */
+    bool local_is_null;      /* the program gave none: `local` is what slices would use */
+    enum gg_reason barred;   /* why it cannot be split, if that is known already; or GG_NO_REASON */
+    bool follows_slices;     /* it will wait in its queue behind a launch that is being split */
+    uint32_t confined_units; /* that the driver confines it to, for RESERVE; or 0 */
     struct gg_arguments arguments;
     /* ...and gg_admit decides. */
     uint64_t number;       /* counts this process's recorded launches, from 1 */
@@ -65,6 +78,7 @@ struct gg_launch {
     bool is_exempt;        /* by its thread, from splitting and throttling */
     enum gg_reason reason; /* why it is split, or whole */
     struct gg_estimate estimate;
+    struct gg_ticket ticket;
 };
 
 /* Durations that could not be measured. */

@@ -12,11 +12,13 @@
 #define MEMBER(name) offsetof(struct gg_settings, name), sizeof((struct gg_settings){0}.name)
 #define PREFIX_LENGTH (sizeof GG_SETTING_PREFIX - 1)
 #define USUAL_SLICE (100 * GG_MS)
+#define ONE_FRAME (16 * GG_MS)
 
 /* A new setting needs a member, a row here and, unless its default is zero, one in `defaults`.
  * Then run `make docs`. */
 const struct gg_setting gg_setting_table[] = {
-    {"SLICE", &gg_time_kind, MEMBER(slice_ns), "100ms, or a tenth of the watchdog if less",
+    {"SLICE", &gg_time_kind, MEMBER(slice_ns),
+     "100ms, or a tenth of the watchdog if less; 16ms under SHARE or MAX_TEMP",
      "Time that one slice aims for."},
     {"SPLIT", &gg_split_kind, MEMBER(split), "auto",
      "auto splits long launches; off splits none; force, for testing, cuts every launch that can "
@@ -27,6 +29,15 @@ const struct gg_setting gg_setting_table[] = {
      "The driver's limit on one submission, or none."},
     {"MAX_ITEMS", &gg_count_limit_kind, MEMBER(max_items), "none",
      "Most work-items (threads) in one slice."},
+    {"MAX_INFLIGHT", &gg_count_limit_kind, MEMBER(max_inflight), "none",
+     "Most launches and slices submitted and unfinished, per device."},
+    {"SHARE", &gg_share_kind, MEMBER(share), "100%",
+     "Most of the time that the device may be kept busy."},
+    {"RESERVE", &gg_reserve_kind, MEMBER(reserve), "0",
+     "Compute units to leave idle: a count or a percentage."},
+    {"MAX_TEMP", &gg_temperature_kind, MEMBER(max_temp), "none", "Degrees Celsius to stay under."},
+    {"GROUP", &gg_name_kind, MEMBER(group), "none",
+     "A name. One user's processes with the same name share SHARE and MAX_INFLIGHT."},
     {"LOG", &gg_log_kind, MEMBER(log), "none",
      "JSON Lines file to append to. %p is the pid, %h the host, %r the MPI or Slurm rank and %% a "
      "percent sign."},
@@ -46,6 +57,7 @@ const size_t gg_setting_count = sizeof gg_setting_table / sizeof *gg_setting_tab
 static const struct gg_settings defaults = {
     .split = GG_SPLIT_AUTO,
     .watchdog_ns = GG_WATCHDOG_DETECT,
+    .share = GG_WHOLE_SHARE,
     .level = GG_WARN,
     .sysroot = "/",
 };
@@ -249,7 +261,8 @@ uint64_t gg_settings_slice_ns(const struct gg_settings *settings, uint64_t watch
 {
     if (settings->slice_ns)
         return settings->slice_ns;
-    return watchdog_ns && watchdog_ns / 10 < USUAL_SLICE ? (watchdog_ns + 9) / 10 : USUAL_SLICE;
+    uint64_t usual_ns = gg_settings_leave_gaps(settings) ? ONE_FRAME : USUAL_SLICE;
+    return watchdog_ns && watchdog_ns / 10 < usual_ns ? (watchdog_ns + 9) / 10 : usual_ns;
 }
 
 static bool any_glob_matches(const char *globs, const char *name)

@@ -11,14 +11,21 @@ enum gg_level { GG_SILENT, GG_ERROR, GG_WARN, GG_INFO, GG_DEBUG };
 
 #define GG_SETTING_PREFIX "GPUGUARD_"
 #define GG_WATCHDOG_DETECT UINT64_MAX
+#define GG_WHOLE_SHARE 10000
+#define GG_RESERVE_IS_SHARE (UINT64_C(1) << 32)
 
 struct gg_settings {
     uint64_t slice_ns; /* 0: derive it from the watchdog */
     enum gg_split_mode split;
-    const char *skip;     /* comma-separated globs, or NULL */
-    uint64_t watchdog_ns; /* 0: none; or GG_WATCHDOG_DETECT */
-    uint64_t max_items;   /* 0: no limit */
-    const char *log;      /* a path with its % escapes, or NULL */
+    const char *skip;      /* comma-separated globs, or NULL */
+    uint64_t watchdog_ns;  /* 0: none; or GG_WATCHDOG_DETECT */
+    uint64_t max_items;    /* 0: no limit */
+    uint64_t max_inflight; /* 0: no limit */
+    uint64_t share;        /* of GG_WHOLE_SHARE */
+    uint64_t reserve;      /* compute units; or a share of them, with GG_RESERVE_IS_SHARE */
+    uint64_t max_temp;     /* degrees Celsius; 0: no limit */
+    const char *group;     /* or NULL */
+    const char *log;       /* a path with its % escapes, or NULL */
     enum gg_level level;
     bool summary;
     enum gg_progress_mode progress;
@@ -61,6 +68,11 @@ const char *gg_setting_show(const struct gg_setting *setting, const struct gg_se
                             char buffer[GG_NUMBER_SIZE]);
 /* The time that one slice aims for on a device with this watchdog (0: none). */
 uint64_t gg_settings_slice_ns(const struct gg_settings *settings, uint64_t watchdog_ns);
+static inline bool gg_settings_leave_gaps(const struct gg_settings *settings)
+{
+    return settings->share < GG_WHOLE_SHARE || settings->max_temp;
+}
+
 bool gg_settings_skips(const struct gg_settings *settings, const char *kernel);
 
 #endif

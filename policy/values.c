@@ -1,6 +1,7 @@
 #include "policy/values.h"
 
 #include "host/clock.h"
+#include "policy/numbers.h"
 #include "policy/settings.h"
 #include "policy/spelling.h"
 
@@ -25,6 +26,13 @@ static const struct gg_word *const spelled_time_units =
 static const struct gg_word *const spelled_count_units =
     WORDS({"ki", 1 << 10}, {"mi", 1 << 20}, {"gi", 1 << 30}, {"k", 1000}, {"m", 1000000},
           {"g", 1000000000}, {"", 1});
+
+enum { COLDEST_LIMIT = 20, HOTTEST_LIMIT = 120 };
+static const struct gg_word *const temperature_units = WORDS({"", 1}, {"c", 1}, {"\xc2\xb0", 1},
+                                                             {"\xc2\xb0"
+                                                              "c",
+                                                              1},
+                                                             {"\xe2\x84\x83", 1});
 
 static const struct gg_word *find_word(const struct gg_word *words, const char *text)
 {
@@ -148,6 +156,77 @@ static bool guess_count(const char *refused, uint64_t *count)
     return guess_number(refused, spelled_count_units, count);
 }
 
+static bool parse_share(const char *text, uint64_t *share)
+{
+    struct decimal decimal;
+    return read_decimal(text, false, &decimal) && (!*decimal.unit || !strcmp(decimal.unit, "%")) &&
+           scale(decimal, GG_WHOLE_SHARE / 100, share) && *share >= GG_WHOLE_SHARE / 100 &&
+           *share <= GG_WHOLE_SHARE;
+}
+
+static void show_share(uint64_t share, char text[GG_NUMBER_SIZE])
+{
+    unsigned percent = (unsigned)(share / 100), hundredths = (unsigned)(share % 100);
+    snprintf(text, GG_NUMBER_SIZE, hundredths ? "%u.%02u%%" : "%u%%", percent, hundredths);
+}
+
+/* 0.5 is most likely a half. */
+static bool guess_share(const char *refused, uint64_t *share)
+{
+    if (!guess_number(refused, WORDS({"", GG_WHOLE_SHARE}), share))
+        return false;
+    if (*share >= GG_WHOLE_SHARE || strchr(refused, '%'))
+        *share /= 100;
+    *share = gg_min(gg_max(*share, GG_WHOLE_SHARE / 100), GG_WHOLE_SHARE);
+    return true;
+}
+
+static bool parse_reserve(const char *text, uint64_t *reserve)
+{
+    if (!strchr(text, '%'))
+        return parse_count(text, reserve) && *reserve < GG_RESERVE_IS_SHARE;
+    bool valid = parse_share(text, reserve) && *reserve < GG_WHOLE_SHARE;
+    *reserve |= GG_RESERVE_IS_SHARE;
+    return valid;
+}
+
+static void show_reserve(uint64_t reserve, char text[GG_NUMBER_SIZE])
+{
+    (reserve & GG_RESERVE_IS_SHARE ? show_share : show_count)(reserve & ~GG_RESERVE_IS_SHARE, text);
+}
+
+static bool guess_reserve(const char *refused, uint64_t *reserve)
+{
+    bool guessed = guess_share(refused, reserve);
+    *reserve |= GG_RESERVE_IS_SHARE;
+    return guessed;
+}
+
+/* A fraction is dropped, since the limit is one to stay under. */
+static bool parse_temperature(const char *text, uint64_t *celsius)
+{
+    struct decimal decimal;
+    return read_decimal(text, false, &decimal) && find_word(temperature_units, decimal.unit) &&
+           scale(decimal, 1, celsius) && *celsius >= COLDEST_LIMIT && *celsius <= HOTTEST_LIMIT;
+}
+
+/* No GPU survives such a number in degrees Celsius, so it is Fahrenheit or hwmon's thousandths. */
+static bool guess_temperature(const char *refused, uint64_t *celsius)
+{
+    if (!guess_number(refused, WORDS({"", 1}), celsius))
+        return false;
+    if (*celsius > HOTTEST_LIMIT)
+        *celsius = *celsius >= 1000 ? *celsius / 1000 : (*celsius - 32) * 5 / 9;
+    return true;
+}
+
+static bool parse_name(const char *text, uint64_t *number)
+{
+    (void)text;
+    *number = GG_TEXT_AS_TYPED;
+    return true;
+}
+
 /* Whoever types LOG=1 does not want a file named 1. */
 static bool parse_text(const char *text, uint64_t *number)
 {
@@ -183,6 +262,41 @@ const struct gg_value_kind gg_count_limit_kind = {
     .parse = parse_count,
     .show = show_count,
     .guess = guess_count,
+};
+
+const struct gg_value_kind gg_share_kind = {
+    .placeholder = "PERCENT",
+    .forms = "a percentage from 1% to 100%",
+    .words = WORDS({"100%", GG_WHOLE_SHARE}, {"none", GG_WHOLE_SHARE}),
+    .parse = parse_share,
+    .show = show_share,
+    .guess = guess_share,
+};
+
+const struct gg_value_kind gg_reserve_kind = {
+    .placeholder = "UNITS",
+    .forms = "a count such as 8, or a percentage from 1% to 99%",
+    .words = WORDS({"0", 0}, {"0%", 0}, {"off", 0}),
+    .parse = parse_reserve,
+    .show = show_reserve,
+    .guess = guess_reserve,
+};
+
+const struct gg_value_kind gg_temperature_kind = {
+    .placeholder = "CELSIUS",
+    .forms = "degrees Celsius from 20 to 120, or none",
+    .words = WORDS({"none", 0}, {"off", 0}),
+    .parse = parse_temperature,
+    .show = show_count,
+    .guess = guess_temperature,
+};
+
+const struct gg_value_kind gg_name_kind = {
+    .placeholder = "NAME",
+    .forms = "a name, or none",
+    .storage = GG_AS_TEXT,
+    .words = WORDS({"none", GG_TEXT_NONE}),
+    .parse = parse_name,
 };
 
 const struct gg_value_kind gg_switch_kind = {

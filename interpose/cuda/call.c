@@ -150,7 +150,8 @@ void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda
     launch->kernel_id = kernel->id;
     launch->id_is_stable = kernel->id_is_stable;
     launch->queue = 0;
-    launch->local_is_null = false;
+    launch->local_is_null = launch->follows_slices = false;
+    launch->confined_units = 0;
     launch->barred = call->entry == GG_ENTRY_COOPERATIVE ? GG_COOPERATIVE : GG_NO_REASON;
     launch->arguments = no_arguments;
     if (call->entry == GG_ENTRY_GRAPH) {

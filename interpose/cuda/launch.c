@@ -26,6 +26,7 @@ static bool find_queue(struct gg_cuda_job *job)
 
 static CUresult forward_untimed(struct gg_cuda_job *job)
 {
+    gg_throttle_await_turn(&job->launch);
     CUresult result = forward_in_turn(job, job->kernel->key.context);
     if (result != CUDA_SUCCESS) {
         find_queue(job);
@@ -38,6 +39,7 @@ static CUresult forward_untimed(struct gg_cuda_job *job)
 static CUresult forward_timed(struct gg_cuda_job *job)
 {
     CUcontext context = job->kernel->key.context;
+    gg_throttle_await_turn(&job->launch);
     gg_cuda_submission_begin(context, job->stream);
     struct gg_cuda_timing *timing = gg_cuda_timing_start(job);
     CUresult result = gg_cuda_call_forward(job->call);
@@ -49,6 +51,7 @@ static CUresult forward_timed(struct gg_cuda_job *job)
 static CUresult time_or_split(struct gg_cuda_job *job, enum gg_action action)
 {
     CUresult result;
+    gg_throttle_await_place(&job->launch);
     if (action == GG_SPLIT && gg_cuda_split(job, &result))
         return result;
     return forward_timed(job);

@@ -69,6 +69,8 @@ static CUresult submit_to(struct paced *paced, struct lane *lane, struct gg_rang
     if (!gg_cuda_span_prepare(span, paced->kernel->context))
         return CUDA_ERROR_OUT_OF_MEMORY;
     bool is_company = gg_pace_in_flight(&paced->split.pace) != 0;
+    if (!is_company)
+        paced->finished_ns = gg_now_ns(); /* a throttle's gap is no stall */
     CUstream stream = is_company ? stream_for_company(paced, span->start) : paced->stream;
     CUresult result = GG_CU(cuEventRecord, span->start, stream);
     if (result == CUDA_SUCCESS)

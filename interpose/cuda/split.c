@@ -89,6 +89,7 @@ static bool run_unpaced(struct attempt *attempt, enum gg_reason otherwise)
     if (!job->launch.estimate.finished_split || job->kernel->shadow->gated.constant_count ||
         extras >= MOST_EXTRAS_UNPACED / 2)
         return keep_whole(job, otherwise);
+    gg_throttle_await_turn(&job->launch);
     gg_report_begin(&job->launch);
     struct gg_cuda_timing *timing = gg_cuda_timing_start(job);
     unsigned slices = submit_plan(attempt, MOST_EXTRAS_UNPACED - extras);

@@ -71,7 +71,8 @@ static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, b
 
 struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
 {
-    if (job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING && !gg_report_wants_every_launch())
+    if (job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING && !gg_report_wants_every_launch() &&
+        !job->launch.ticket.budget)
         return NULL;
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
     return timing && mark(timing, job, false, true) ? timing : NULL;

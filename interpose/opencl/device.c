@@ -3,6 +3,7 @@
 #include "host/digest.h"
 #include "interpose/guard.h"
 #include "interpose/opencl/hook.h"
+#include "interpose/opencl/cu_mask.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,7 @@ struct gg_cl_device *gg_cl_device_of(cl_device_id handle)
         if (!device) {
             pthread_mutex_init(&fresh->self_test_lock, NULL);
             gg_introduce_device(&fresh->common);
+            fresh->masked_units = gg_cl_masked_units(&fresh->common);
             fresh->next = devices;
             device = devices = fresh;
         }

@@ -30,6 +30,7 @@ struct gg_cl_device {
     size_t most_items, most_items_along[3]; /* in a work-group */
     cl_ulong local_memory;
     uint64_t largest_size; /* that the device's size_t holds */
+    uint32_t masked_units; /* that ROCm confines our queues to, or 0 */
     uint64_t compiler;     /* stands for its versions and options */
     pthread_mutex_t self_test_lock;
     _Atomic enum gg_cl_finding method_works[GG_CL_METHODS];

@@ -5,6 +5,8 @@
 #include "interpose/opencl/timer.h"
 #include "interpose/opencl/turnstile.h"
 
+#include <string.h>
+
 static cl_int forward(const struct gg_cl_request *request, cl_event *event)
 {
     if (request->is_task)
@@ -15,8 +17,15 @@ static cl_int forward(const struct gg_cl_request *request, cl_event *event)
                                           request->wait_count, request->waits, event);
 }
 
+/* Without it, rusticl's clFinish returns early. */
+static void leave_something_to_flush(const struct gg_cl_queue *queue)
+{
+    if (strcmp(queue->device->common.facts.platform, "rusticl") == 0)
+        gg_real.clEnqueueMarkerWithWaitList(gg_cl_queue_handle(queue), 0, NULL, NULL);
+}
+
 /* Drivers that batch until a flush hold the whole batch against the watchdog. The flush comes
- * before the launch, since rusticl's clFinish returns early when there is nothing left to flush. */
+ * before the launch, so that something is left to flush. */
 static bool end_batch_if_full(struct gg_cl_queue *queue, const struct gg_launch *launch)
 {
     uint64_t slice_ns = launch->device->slice_ns;
@@ -35,8 +44,11 @@ static cl_int forward_in_turn(const struct gg_cl_request *request, struct gg_cl_
     bool is_inside = gg_cl_turnstile_enter(queue);
     bool flushed = end_batch_if_full(queue, launch);
     cl_int status = forward(request, event);
-    if (flushed && status != CL_SUCCESS && gg_real.clEnqueueMarkerWithWaitList)
-        gg_real.clEnqueueMarkerWithWaitList(request->queue, 0, NULL, NULL);
+    /* The throttle's waits are for work that is running, not for work that lies in a batch. */
+    if (launch->ticket.budget)
+        gg_real.clFlush(request->queue);
+    if (launch->ticket.budget || (flushed && status != CL_SUCCESS))
+        leave_something_to_flush(queue);
     if (is_inside)
         gg_cl_turnstile_leave(queue);
     return status;
@@ -46,6 +58,7 @@ static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue 
                         struct gg_launch *launch, bool timed)
 {
     cl_event ours = NULL, *event = timed && !request->event ? &ours : request->event;
+    gg_throttle_await_turn(launch);
     cl_int status = forward_in_turn(request, queue, launch, event);
     if (status != CL_SUCCESS) {
         struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
@@ -65,6 +78,7 @@ static cl_int guard(const struct gg_cl_request *request, struct gg_cl_queue *que
     gg_cl_describe(&launch, request, queue, kernel);
     enum gg_action action = gg_admit(&launch);
     if (action == GG_SPLIT) {
+        gg_throttle_await_place(&launch);
         enum gg_reason obstacle = gg_cl_job_start(&launch, request, queue, kernel);
         if (obstacle == GG_NO_REASON)
             return CL_SUCCESS;

@@ -100,8 +100,11 @@ static enum gg_reason plain_obstacle(const struct gg_launch *launch,
 void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
                     const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
 {
-    *launch = (struct gg_launch){
-        .device = &queue->device->common, .kernel = GG_CL_UNKNOWN_KERNEL, .queue = queue->number};
+    *launch = (struct gg_launch){.device = &queue->device->common,
+                                 .kernel = GG_CL_UNKNOWN_KERNEL,
+                                 .queue = queue->number,
+                                 .follows_slices = queue->in_order && queue->unfinished_jobs,
+                                 .confined_units = queue->device->masked_units};
     bool sound = read_sizes(launch, request);
     if (kernel)
         read_kernel(launch, kernel, queue->device, sound && launch->local_is_null);

@@ -90,8 +90,8 @@ static void pace_to_the_end(struct gg_split *split)
 {
     struct gg_pace *pace = &split->pace;
     for (;;) {
-        pace->held = gg_is_exiting();
-        if (pace->held &&
+        split->is_stopping = gg_is_exiting();
+        if (split->is_stopping &&
             (!gg_pace_in_flight(pace) || gg_now_ns() - pace->progress_ns > EXIT_GRACE_NS))
             gg_safe_point();
         if (gg_split_step(split))
@@ -138,6 +138,7 @@ static cl_int run_whole(struct run *run)
     struct gg_cl_ndrange range =
         gg_cl_place(&job->grid, (struct gg_cl_route){.method = GG_CL_OFFSET}, (uint64_t[3]){0},
                     job->grid.groups);
+    gg_throttle_await_turn(&job->launch);
     uint64_t submitted_ns = gg_wall_ns();
     cl_int error =
         enqueue(run, 0, job->twin, &range, job->launch.local_is_null ? NULL : range.local);

@@ -50,11 +50,13 @@ static bool settle(struct gg_pending *pending, bool last)
     return true;
 }
 
-void gg_cl_time(const struct gg_launch *launch, const struct gg_cl_queue *queue, cl_event event)
+void gg_cl_time(struct gg_launch *launch, const struct gg_cl_queue *queue, cl_event event)
 {
     size_t name_size = strlen(launch->kernel) + 1;
     struct timer *timer = malloc(sizeof *timer + name_size);
     if (!timer) {
+        struct gg_outcome outcome = gg_whole_outcome(0, 0, GG_UNMEASURED);
+        gg_finish_whole(launch, &outcome);
         gg_real.clReleaseEvent(event);
         return;
     }

@@ -6,7 +6,7 @@
 #include "interpose/opencl/queue.h"
 
 /* Takes over one reference to `event`, and reports the launch when it has ended. */
-void gg_cl_time(const struct gg_launch *launch, const struct gg_cl_queue *queue, cl_event event);
+void gg_cl_time(struct gg_launch *launch, const struct gg_cl_queue *queue, cl_event event);
 /* Of an event that has ended with `status`, and was enqueued at `submitted_ns` on the wall clock.
  */
 struct gg_outcome gg_cl_outcome_of(cl_event event, cl_int status, uint64_t submitted_ns);

@@ -1,0 +1,143 @@
+#include "interpose/budget.h"
+
+#include "host/group_file.h"
+#include "interpose/process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Part of the file's name: raise it when struct gg_ledger or its meaning changes. */
+#define LEDGER_FORMAT "1"
+
+static pthread_mutex_t budgets_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(struct gg_budget *) budgets;
+
+static bool join_group(struct gg_budget *budget, const char *group)
+{
+    struct gg_hasher hasher;
+    gg_hasher_init(&hasher);
+    gg_hasher_add_string(&hasher, LEDGER_FORMAT);
+    gg_hasher_add_string(&hasher, group);
+    gg_hasher_add_string(&hasher, budget->key);
+    struct gg_digest name = gg_hasher_finish(&hasher);
+    unsigned member;
+    struct gg_ledger *ledger = gg_group_file_join(&name, sizeof *ledger, GG_MOST_MEMBERS, &member);
+    if (ledger)
+        gg_account_open(&budget->account, ledger, member);
+    else
+        gg_warn_no_group(group, errno);
+    return ledger != NULL;
+}
+
+static bool open_own_ledger(struct gg_budget *budget)
+{
+    struct gg_ledger *ledger = aligned_alloc(_Alignof(struct gg_ledger), sizeof *ledger);
+    if (ledger)
+        gg_account_open(&budget->account, memset(ledger, 0, sizeof *ledger), 0);
+    return ledger != NULL;
+}
+
+static struct gg_budget *new_budget(const char *key)
+{
+    const char *group = gg_active_settings()->group;
+    struct gg_budget *budget = calloc(1, sizeof *budget + strlen(key) + 1);
+    if (!budget)
+        return NULL;
+    memcpy(budget->key, key, strlen(key) + 1);
+    pthread_mutex_init(&budget->lock, NULL);
+    pthread_mutex_init(&budget->heat_lock, NULL);
+    budget->is_in_group = group && join_group(budget, group);
+    if (budget->is_in_group || open_own_ledger(budget))
+        return budget;
+    free(budget);
+    return NULL;
+}
+
+static struct gg_budget *find(const char *key)
+{
+    struct gg_budget *budget = budgets;
+    while (budget && strcmp(budget->key, key) != 0)
+        budget = budget->next;
+    return budget;
+}
+
+struct gg_budget *gg_budget_of(const struct gg_device *device)
+{
+    const char *key = device->facts.pci[0] ? device->facts.pci : device->name;
+    struct gg_budget *budget = find(key);
+    if (budget)
+        return budget;
+    pthread_mutex_lock(&budgets_lock);
+    if (!(budget = find(key)) && (budget = new_budget(key))) {
+        budget->next = budgets;
+        budgets = budget;
+    }
+    pthread_mutex_unlock(&budgets_lock);
+    return budget;
+}
+
+/* A sensor that keeps failing is given up, lest it leave the program paused for good. */
+static void read_heat(struct gg_budget *budget, const struct gg_device *device,
+                      const struct gg_settings *settings, double most_share)
+{
+    struct gg_thermostat *thermostat = &budget->thermostat;
+    if (budget->sensor_state == GG_SENSOR_UNTRIED) {
+        bool found = gg_sensor_open(&budget->sensor, settings->sysroot, &device->facts);
+        budget->sensor_state = found ? GG_SENSOR_FOUND : GG_SENSOR_NONE;
+        if (!found)
+            gg_warn_no_sensor(device);
+    }
+    uint64_t now_ns = gg_now_ns();
+    if (budget->sensor_state == GG_SENSOR_NONE ||
+        (thermostat->read_ns && now_ns - thermostat->read_ns < GG_THERMOSTAT_PERIOD_NS))
+        return;
+    double celsius;
+    if (gg_sensor_read(&budget->sensor, &celsius)) {
+        budget->celsius = celsius;
+        gg_thermostat_read(thermostat, celsius, (double)settings->max_temp, most_share, now_ns);
+    } else if (now_ns - thermostat->read_ns > 10 * GG_THERMOSTAT_PERIOD_NS) {
+        budget->sensor_state = GG_SENSOR_NONE;
+        gg_warn_no_sensor(device);
+    }
+    if (thermostat->is_paused || thermostat->cannot_cool)
+        gg_warn_too_hot(device, (int)(budget->celsius + 0.5), thermostat->cannot_cool);
+}
+
+struct gg_allowance gg_budget_allowance(struct gg_budget *budget, const struct gg_device *device)
+{
+    const struct gg_settings *settings = gg_active_settings();
+    struct gg_allowance allowance = {.share = (double)settings->share / GG_WHOLE_SHARE};
+    if (!settings->max_temp)
+        return allowance;
+    pthread_mutex_lock(&budget->heat_lock);
+    read_heat(budget, device, settings, allowance.share);
+    const struct gg_thermostat *thermostat = &budget->thermostat;
+    if (budget->sensor_state == GG_SENSOR_FOUND && thermostat->read_ns) {
+        allowance.is_paused = thermostat->is_paused;
+        allowance.is_set_by_heat = thermostat->is_paused || thermostat->share < allowance.share;
+        allowance.share = allowance.is_set_by_heat ? thermostat->share : allowance.share;
+        allowance.has_temperature = true;
+        allowance.celsius = (int)(budget->celsius + 0.5);
+    }
+    pthread_mutex_unlock(&budget->heat_lock);
+    return allowance;
+}
+
+static bool beat(struct gg_pending *pulse, bool last)
+{
+    struct gg_budget *budget = (struct gg_budget *)pulse;
+    pthread_mutex_lock(&budget->lock);
+    bool is_needed = gg_account_beat(&budget->account, gg_now_ns()) && !last;
+    budget->has_pulse = is_needed;
+    pthread_mutex_unlock(&budget->lock);
+    return !is_needed;
+}
+
+void gg_budget_keep_alive(struct gg_budget *budget)
+{
+    if (!budget->is_in_group || budget->has_pulse || atomic_exchange(&budget->has_pulse, true))
+        return;
+    budget->pulse.settle = beat;
+    gg_collector_add(&budget->pulse);
+}

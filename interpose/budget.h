@@ -1,0 +1,50 @@
+/* What one physical device may still be given, whichever API reaches it: this process's account in
+ * its ledger, and its thermostat. Lives as long as the process. */
+#ifndef GG_INTERPOSE_BUDGET_H
+#define GG_INTERPOSE_BUDGET_H
+
+#include "host/sensor.h"
+#include "interpose/collector.h"
+#include "policy/ledger.h"
+#include "policy/thermostat.h"
+#include "report/throttle.h"
+
+#include <pthread.h>
+
+/* What the thermostat and the settings allow now. */
+struct gg_allowance {
+    double share;
+    bool is_paused, is_set_by_heat;
+    bool has_temperature;
+    int celsius;
+};
+
+struct gg_budget {
+    struct gg_pending pulse; /* keeps a group hearing from us while the program is busy elsewhere */
+    atomic_bool has_pulse;
+    bool is_in_group;
+
+    pthread_mutex_t lock; /* never held while waiting */
+    struct gg_account account;
+    unsigned unknown_in_flight; /* whole launches that could not be charged beforehand */
+    uint64_t patience_ns;       /* the longest that any launch in flight deserves */
+    uint64_t last_end_ns;
+
+    pthread_mutex_t heat_lock;
+    enum { GG_SENSOR_UNTRIED, GG_SENSOR_FOUND, GG_SENSOR_NONE } sensor_state;
+    struct gg_sensor sensor;
+    struct gg_thermostat thermostat;
+    double celsius;
+
+    struct gg_budget *next;
+    char key[];
+};
+
+/* NULL if memory ran out. */
+struct gg_budget *gg_budget_of(const struct gg_device *device);
+/* Reads the sensor when that is due. */
+struct gg_allowance gg_budget_allowance(struct gg_budget *budget, const struct gg_device *device);
+/* Call, without the lock, after booking anything. */
+void gg_budget_keep_alive(struct gg_budget *budget);
+
+#endif

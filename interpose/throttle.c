@@ -1,0 +1,259 @@
+#include "interpose/throttle.h"
+
+#include "interpose/budget.h"
+#include "interpose/process.h"
+#include "policy/numbers.h"
+
+/* Timing a short launch disturbs it, so one that repeats is sampled, and stands for the others. */
+enum { TIME_ONE_IN = 8 };
+#define ALWAYS_TIME_NS GG_MS
+/* Beyond twice their expected time, how long launches may take before they count as stuck. */
+#define PATIENCE_NS (500 * GG_MS)
+#define PATIENCE_IF_UNKNOWN_NS (2 * GG_SECOND)
+#define SHORTEST_NAP_NS (20 * GG_US)
+#define PAUSED_NAP_NS (50 * GG_MS)
+/* A long wait is logged in pieces, so that it shows while it lasts. */
+#define LONGEST_RECORD_NS GG_SECOND
+
+/* At random, since programs launch in cycles. */
+static bool is_sampled(void)
+{
+    static _Thread_local uint64_t state;
+    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (state >> 40) % TIME_ONE_IN == 0;
+}
+
+bool gg_throttle_is_on(void)
+{
+    const struct gg_settings *settings = gg_active_settings();
+    return gg_settings_leave_gaps(settings) || settings->max_inflight;
+}
+
+enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    *ticket = (struct gg_ticket){.budget = gg_budget_of(launch->device), .weight = 1};
+    if (!ticket->budget || action == GG_SPLIT)
+        return action;
+    const struct gg_estimate *estimate = &launch->estimate;
+    if (gg_active_settings()->max_inflight || !estimate->is_exact || estimate->ns >= ALWAYS_TIME_NS)
+        return GG_TIME;
+    if (action == GG_TIME)
+        return action;
+    ticket->weight = is_sampled() ? TIME_ONE_IN : 0;
+    return ticket->weight ? GG_TIME : GG_FORWARD;
+}
+
+static void end_wait(struct gg_waiting *waiting)
+{
+    if (!waiting->since_ns)
+        return;
+    waiting->hold.held_ns = gg_now_ns() - waiting->since_ns;
+    waiting->hold.start_ns = gg_wall_ns() - waiting->hold.held_ns;
+    waiting->since_ns = 0;
+    gg_report_throttle(&waiting->hold);
+}
+
+static void go_on_waiting(struct gg_waiting *waiting, const struct gg_launch *launch,
+                          enum gg_hold_cause cause, struct gg_allowance allowance)
+{
+    if (waiting->since_ns && gg_now_ns() - waiting->since_ns > LONGEST_RECORD_NS)
+        end_wait(waiting);
+    if (!waiting->since_ns)
+        waiting->since_ns = gg_now_ns();
+    waiting->hold = (struct gg_hold){
+        .launch = launch,
+        .cause = cause,
+        .share_percent = allowance.is_paused ? 0 : (unsigned)(100 * allowance.share + 0.5),
+        .has_temperature = allowance.has_temperature,
+        .celsius = allowance.celsius};
+}
+
+static enum gg_hold_cause cause_of_gap(struct gg_allowance allowance)
+{
+    return allowance.is_set_by_heat ? GG_HELD_BY_TEMP : GG_HELD_BY_SHARE;
+}
+
+/* Looks for ended work itself, which is prompter than leaving that to the collector's thread. */
+static void nap(uint64_t ns)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    gg_safe_point();
+    gg_sleep_ns(gg_max(ns, SHORTEST_NAP_NS));
+    gg_collector_look();
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static uint64_t patience_for(const struct gg_launch *launch)
+{
+    return launch->estimate.known ? PATIENCE_NS + 2 * launch->estimate.ns : PATIENCE_IF_UNKNOWN_NS;
+}
+
+static enum gg_place ask_place(struct gg_launch *launch, bool pays_share)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    struct gg_budget *budget = ticket->budget;
+    pthread_mutex_lock(&budget->lock);
+    /* A gap must follow the work that it pays for. So nothing is let past work of unknown length,
+     * or piled up behind work that is being fed to the device slowly. */
+    bool waits_for_all = pays_share && (budget->unknown_in_flight || launch->follows_slices);
+    if (!budget->account.self->in_flight)
+        budget->patience_ns = 0;
+    enum gg_place place =
+        gg_account_ask_place(&budget->account, waits_for_all, gg_active_settings()->max_inflight,
+                             patience_for(launch), gg_now_ns());
+    if (place == GG_PLACE_WAIVED)
+        budget->unknown_in_flight = 0;
+    if (place == GG_PLACE_TAKEN)
+        budget->patience_ns = gg_max(budget->patience_ns, patience_for(launch));
+    ticket->has_place = place == GG_PLACE_TAKEN;
+    ticket->epoch = budget->account.epoch;
+    pthread_mutex_unlock(&budget->lock);
+    return place;
+}
+
+/* An eighth of what is in flight, if it is all like this launch, so the device does not run dry. */
+static uint64_t nap_for_place(const struct gg_launch *launch, uint64_t waited_ns)
+{
+    uint64_t ahead = gg_min(gg_active_settings()->max_inflight, 1024);
+    uint64_t in_flight_ns = gg_scale(launch->estimate.ns, ahead ? ahead - 1 : 0, 1);
+    return gg_min(gg_max(in_flight_ns / 8, waited_ns / 64), GG_MS);
+}
+
+void gg_throttle_await_place(struct gg_launch *launch)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    if (!ticket->budget || ticket->was_placed)
+        return;
+    ticket->was_placed = true;
+    const struct gg_settings *settings = gg_active_settings();
+    struct gg_allowance allowance = gg_budget_allowance(ticket->budget, launch->device);
+    enum gg_hold_cause cause =
+        settings->max_inflight ? GG_HELD_BY_INFLIGHT : cause_of_gap(allowance);
+    struct gg_waiting waiting = {0};
+    enum gg_place place;
+    for (uint64_t start_ns = gg_now_ns();
+         (place = ask_place(launch, allowance.share < 1)) == GG_PLACE_BUSY;) {
+        go_on_waiting(&waiting, launch, cause, allowance);
+        nap(nap_for_place(launch, gg_now_ns() - start_ns));
+    }
+    end_wait(&waiting);
+    if (place == GG_PLACE_WAIVED && settings->max_inflight)
+        gg_warn_inflight_waived(launch);
+    gg_budget_keep_alive(ticket->budget);
+}
+
+static uint64_t ask_turn_locked(struct gg_launch *launch, struct gg_allowance allowance,
+                                uint64_t ns)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    struct gg_account *account = &ticket->budget->account;
+    uint64_t now_ns = gg_now_ns(), wait_ns = allowance.is_paused ? PAUSED_NAP_NS : 0;
+    bool pays = allowance.share < 1 && !wait_ns;
+    if (pays)
+        wait_ns = gg_account_ask_turn(account, ns, launch->device->slice_ns, now_ns);
+    /* What we hold back is not stuck. */
+    if (ticket->has_place)
+        gg_account_extend_patience(account, wait_ns + patience_for(launch), now_ns);
+    if (wait_ns)
+        return wait_ns;
+    if (pays)
+        gg_account_charge(account, ns, allowance.share, now_ns);
+    ticket->charged_ns = ns;
+    ticket->share = pays ? allowance.share : 0;
+    return 0;
+}
+
+uint64_t gg_throttle_ask_turn(struct gg_launch *launch, struct gg_waiting *waiting, uint64_t ns)
+{
+    struct gg_budget *budget = launch->ticket.budget;
+    struct gg_allowance allowance = gg_budget_allowance(budget, launch->device);
+    pthread_mutex_lock(&budget->lock);
+    uint64_t wait_ns = ask_turn_locked(launch, allowance, ns);
+    pthread_mutex_unlock(&budget->lock);
+    if (wait_ns)
+        go_on_waiting(waiting, launch, cause_of_gap(allowance), allowance);
+    else
+        end_wait(waiting);
+    gg_budget_keep_alive(budget);
+    return wait_ns;
+}
+
+static void count_unknown(struct gg_launch *launch)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    struct gg_budget *budget = ticket->budget;
+    pthread_mutex_lock(&budget->lock);
+    ticket->is_unknown = ticket->has_place && ticket->epoch == budget->account.epoch;
+    budget->unknown_in_flight += ticket->is_unknown;
+    pthread_mutex_unlock(&budget->lock);
+}
+
+void gg_throttle_await_turn(struct gg_launch *launch)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    if (!ticket->budget)
+        return;
+    if (ticket->weight)
+        gg_throttle_await_place(launch);
+    /* A rough estimate may be far too high, and the gap that it bought would be lost. */
+    const struct gg_estimate *estimate = &launch->estimate;
+    uint64_t ns = estimate->is_exact ? estimate->ns : gg_min(estimate->ns, GG_MS);
+    struct gg_waiting waiting = {0};
+    for (uint64_t wait_ns; (wait_ns = gg_throttle_ask_turn(launch, &waiting, ns));)
+        nap(wait_ns);
+    if (!estimate->known || estimate->ns > ns)
+        count_unknown(launch);
+}
+
+static void book_locked(struct gg_ticket *ticket, uint64_t device_ns)
+{
+    struct gg_budget *budget = ticket->budget;
+    uint64_t now_ns = budget->last_end_ns = gg_now_ns();
+    int64_t error_ns = (int64_t)device_ns - (int64_t)ticket->charged_ns;
+    if (ticket->share > 0 && device_ns != GG_UNMEASURED)
+        gg_account_correct(&budget->account, error_ns * ticket->weight, ticket->share, now_ns);
+    ticket->charged_ns = 0;
+    gg_account_note_progress(&budget->account, budget->patience_ns, now_ns);
+}
+
+void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
+{
+    struct gg_budget *budget = launch->ticket.budget;
+    if (!budget)
+        return;
+    pthread_mutex_lock(&budget->lock);
+    book_locked(&launch->ticket, device_ns);
+    pthread_mutex_unlock(&budget->lock);
+    gg_budget_keep_alive(budget);
+}
+
+/* The host's clock counts the wait behind earlier launches, which have been booked already. */
+static uint64_t busy_ns_locked(const struct gg_budget *budget, const struct gg_outcome *outcome)
+{
+    if (outcome->error)
+        return 0;
+    return outcome->host_clock ? gg_min(outcome->device_ns, gg_now_ns() - budget->last_end_ns)
+                               : outcome->device_ns;
+}
+
+void gg_throttle_launch_ended(struct gg_launch *launch, const struct gg_outcome *outcome)
+{
+    struct gg_ticket *ticket = &launch->ticket;
+    struct gg_budget *budget = ticket->budget;
+    if (!budget)
+        return;
+    pthread_mutex_lock(&budget->lock);
+    uint64_t busy_ns = outcome ? busy_ns_locked(budget, outcome) : GG_UNMEASURED;
+    book_locked(ticket, busy_ns);
+    if (ticket->has_place)
+        gg_account_leave_place(&budget->account, ticket->epoch);
+    if (ticket->is_unknown && ticket->epoch == budget->account.epoch && budget->unknown_in_flight)
+        budget->unknown_in_flight--;
+    pthread_mutex_unlock(&budget->lock);
+    gg_budget_keep_alive(budget);
+    if (ticket->share > 0 && busy_ns != GG_UNMEASURED && launch->reason != GG_SHORT &&
+        busy_ns > 4 * launch->device->slice_ns)
+        gg_warn_share_uneven(launch, busy_ns);
+}

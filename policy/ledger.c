@@ -1,0 +1,216 @@
+#include "policy/ledger.h"
+
+#include "policy/numbers.h"
+
+/* A waiter asks again well within this, or loses its claim to go next. */
+#define CLAIM_NS (100 * GG_MS)
+/* A sleeper wakes late. That much idleness is credited, and no more, so none buys a burst. */
+#define OVERSLEEP_NS (2 * GG_MS)
+#define DEFER_NS GG_MS
+
+#define EACH_MEMBER(member, ledger)                                                        \
+    for (struct gg_member *member = (ledger)->members,                                     \
+                          *end = member + gg_min((ledger)->members_used, GG_MOST_MEMBERS); \
+         member < end; member++)
+
+/* Either side of now: another process may have read the clock later, or before a reboot. */
+static bool is_within(uint64_t then_ns, uint64_t span_ns, uint64_t now_ns)
+{
+    return then_ns && gg_max(then_ns, now_ns) - gg_min(then_ns, now_ns) < span_ns;
+}
+
+static bool counts(const struct gg_account *account, const struct gg_member *member,
+                   uint64_t now_ns)
+{
+    return member == account->self || is_within(member->beat_ns, GG_SILENCE_NS, now_ns);
+}
+
+void gg_account_open(struct gg_account *account, struct gg_ledger *ledger, unsigned member)
+{
+    struct gg_member *self = &ledger->members[member];
+    *account = (struct gg_account){.ledger = ledger, .self = self};
+    self->beat_ns = self->paid_until_ns = self->used_ns = self->wants_turn_ns = 0;
+    self->wants_place_since_ns = self->wants_place_ns = self->in_flight = self->progress_due_ns = 0;
+    uint64_t used = ledger->members_used;
+    while (used <= member &&
+           !atomic_compare_exchange_weak(&ledger->members_used, &used, member + 1))
+        ;
+}
+
+bool gg_account_beat(struct gg_account *account, uint64_t now_ns)
+{
+    account->self->beat_ns = now_ns;
+    return account->self->in_flight || account->self->paid_until_ns > now_ns;
+}
+
+static uint64_t paid_until(const struct gg_account *account, uint64_t now_ns)
+{
+    uint64_t until_ns = 0;
+    EACH_MEMBER(member, account->ledger)
+    if (counts(account, member, now_ns))
+        until_ns = gg_max(until_ns, member->paid_until_ns);
+    return until_ns;
+}
+
+/* A member that has been idle, or is new, has not saved up turns. */
+static void catch_up(struct gg_account *account, uint64_t turn_ns, uint64_t now_ns)
+{
+    uint64_t least_ns = UINT64_MAX;
+    EACH_MEMBER(member, account->ledger)
+    if (member != account->self && counts(account, member, now_ns))
+        least_ns = gg_min(least_ns, member->used_ns);
+    if (least_ns != UINT64_MAX && least_ns > account->self->used_ns + 4 * turn_ns)
+        account->self->used_ns = least_ns - 4 * turn_ns;
+}
+
+static bool another_is_next(const struct gg_account *account, uint64_t now_ns)
+{
+    EACH_MEMBER(member, account->ledger)
+    if (is_within(member->wants_turn_ns, CLAIM_NS, now_ns) &&
+        member->used_ns < account->self->used_ns)
+        return true;
+    return false;
+}
+
+uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t turn_ns,
+                             uint64_t now_ns)
+{
+    struct gg_member *self = account->self;
+    if (!self->wants_turn_ns && !is_within(self->beat_ns, GG_SILENCE_NS, now_ns))
+        catch_up(account, turn_ns, now_ns);
+    self->beat_ns = now_ns;
+    uint64_t turn = account->ledger->turns, until_ns = paid_until(account, now_ns);
+    bool is_ours = until_ns == self->paid_until_ns;
+    if (account->credit_ns > (int64_t)(ns / 2) && until_ns > now_ns && is_ours)
+        return 0;
+    if (until_ns > now_ns || another_is_next(account, now_ns)) {
+        self->wants_turn_ns = now_ns;
+        account->credit_ns = 0;
+        return until_ns > now_ns ? gg_min(until_ns - now_ns, CLAIM_NS / 4) : DEFER_NS;
+    }
+    if (!atomic_compare_exchange_strong(&account->ledger->turns, &turn, turn + 1))
+        return DEFER_NS;
+    if (!self->wants_turn_ns)
+        catch_up(account, turn_ns, now_ns);
+    self->wants_turn_ns = 0;
+    account->credit_ns = (int64_t)turn_ns;
+    return 0;
+}
+
+static uint64_t shifted(uint64_t value, int64_t change)
+{
+    return change >= 0 ? value + (uint64_t)change : value - gg_min(value, (uint64_t)-change);
+}
+
+static void book(struct gg_account *account, uint64_t from_ns, int64_t ns, double share)
+{
+    account->self->paid_until_ns = shifted(from_ns, (int64_t)((double)ns / share));
+    account->self->used_ns = shifted(account->self->used_ns, ns);
+    account->credit_ns -= ns;
+}
+
+void gg_account_charge(struct gg_account *account, uint64_t ns, double share, uint64_t now_ns)
+{
+    uint64_t from_ns = gg_max(paid_until(account, now_ns), now_ns - gg_min(now_ns, OVERSLEEP_NS));
+    book(account, from_ns, (int64_t)ns, share);
+}
+
+/* The work is over, but the gap after it is still to come, however long ago it was booked. */
+void gg_account_correct(struct gg_account *account, int64_t ns, double share, uint64_t now_ns)
+{
+    account->self->beat_ns = now_ns;
+    int64_t credit_ns = account->credit_ns;
+    if (ns > 0) {
+        uint64_t earliest_ns = now_ns - gg_min(now_ns, (uint64_t)ns + OVERSLEEP_NS);
+        book(account, gg_max(paid_until(account, now_ns), earliest_ns), ns, share);
+    } else {
+        book(account, account->self->paid_until_ns, ns, share);
+        account->credit_ns = credit_ns; /* a refund shortens the gap, and reopens no turn */
+    }
+}
+
+static bool another_waited_longer(const struct gg_account *account, uint64_t now_ns)
+{
+    uint64_t ours_ns = account->self->wants_place_since_ns;
+    EACH_MEMBER(member, account->ledger)
+    {
+        uint64_t since_ns = member->wants_place_since_ns;
+        if (since_ns && is_within(member->wants_place_ns, CLAIM_NS, now_ns) &&
+            (!ours_ns || since_ns < ours_ns))
+            return true;
+    }
+    return false;
+}
+
+/* Others' work counts only while it makes progress; ours is written off when it does not. */
+static uint64_t group_in_flight(const struct gg_account *account, uint64_t now_ns)
+{
+    uint64_t total = 0;
+    EACH_MEMBER(member, account->ledger)
+    if (member == account->self ||
+        (counts(account, member, now_ns) && member->progress_due_ns > now_ns))
+        total += member->in_flight;
+    return total;
+}
+
+/* Takes first and looks after, so that two members cannot both get the last place. */
+static bool take_place(struct gg_account *account, uint64_t own_limit, uint64_t group_limit,
+                       uint64_t now_ns)
+{
+    struct gg_member *self = account->self;
+    if (own_limit && self->in_flight >= own_limit)
+        return false;
+    if (group_limit &&
+        (group_in_flight(account, now_ns) >= group_limit || another_waited_longer(account, now_ns)))
+        return false;
+    self->in_flight++;
+    if (!group_limit || group_in_flight(account, now_ns) <= group_limit)
+        return true;
+    self->in_flight--;
+    return false;
+}
+
+enum gg_place gg_account_ask_place(struct gg_account *account, uint64_t own_limit,
+                                   uint64_t group_limit, uint64_t patience_ns, uint64_t now_ns)
+{
+    struct gg_member *self = account->self;
+    self->beat_ns = now_ns;
+    if (account->is_stalled)
+        return GG_PLACE_WAIVED;
+    if (!self->in_flight)
+        self->progress_due_ns = now_ns + patience_ns;
+    if (take_place(account, own_limit, group_limit, now_ns)) {
+        gg_account_extend_patience(account, patience_ns, now_ns);
+        self->wants_place_since_ns = 0;
+        return GG_PLACE_TAKEN;
+    }
+    if (self->in_flight && now_ns >= self->progress_due_ns) {
+        self->in_flight = self->wants_place_since_ns = 0;
+        account->epoch++;
+        account->is_stalled = true;
+        return GG_PLACE_WAIVED;
+    }
+    /* One that only waits for its own work must not keep others from free places. */
+    bool waits_for_others = !own_limit || self->in_flight < own_limit;
+    self->wants_place_ns = now_ns;
+    if (!waits_for_others || !self->wants_place_since_ns)
+        self->wants_place_since_ns = waits_for_others ? now_ns : 0;
+    return GG_PLACE_BUSY;
+}
+
+void gg_account_extend_patience(struct gg_account *account, uint64_t patience_ns, uint64_t now_ns)
+{
+    account->self->progress_due_ns = gg_max(account->self->progress_due_ns, now_ns + patience_ns);
+}
+
+void gg_account_note_progress(struct gg_account *account, uint64_t patience_ns, uint64_t now_ns)
+{
+    account->is_stalled = false;
+    gg_account_extend_patience(account, patience_ns, now_ns);
+}
+
+void gg_account_leave_place(struct gg_account *account, uint32_t epoch)
+{
+    if (epoch == account->epoch && account->self->in_flight)
+        account->self->in_flight--;
+}
