@@ -63,7 +63,7 @@ static void announce_whole(const struct gg_launch *launch)
         return;
     if (gg_exceeds_max_items(gg_active_settings(), launch))
         gg_warn_max_items_unmet(launch, true);
-    if (gg_invades_reserve(gg_active_settings(), launch))
+    if (gg_invades_reserve(gg_active_settings(), launch) && !launch->is_exempt)
         gg_warn_reserve_unmet(launch);
     if (estimate->known && gg_is_near_watchdog(launch->device, estimate->ns))
         gg_warn_whole_near_watchdog(launch, estimate->ns);
@@ -91,7 +91,7 @@ static enum gg_action admit_without_pass(struct gg_launch *launch, uint64_t key,
     if (action == GG_FORWARD && (sample || gg_report_wants_every_launch()))
         action = GG_TIME;
     if (gg_throttle_is_on())
-        action = gg_throttle_admit(launch, action);
+        action = launch->is_exempt ? action : gg_throttle_admit(launch, action);
     else if (action == GG_FORWARD && launch->reason == GG_SHORT)
         gg_pass_grant(key, launch);
     if (action != GG_FORWARD)

@@ -53,14 +53,11 @@ static uint64_t paid_until(const struct gg_account *account, uint64_t now_ns)
 }
 
 /* A member that has been idle, or is new, has not saved up turns. */
-static void catch_up(struct gg_account *account, uint64_t turn_ns, uint64_t now_ns)
+static void catch_up(struct gg_account *account, uint64_t turn_ns)
 {
-    uint64_t least_ns = UINT64_MAX;
-    EACH_MEMBER(member, account->ledger)
-    if (member != account->self && counts(account, member, now_ns))
-        least_ns = gg_min(least_ns, member->used_ns);
-    if (least_ns != UINT64_MAX && least_ns > account->self->used_ns + 4 * turn_ns)
-        account->self->used_ns = least_ns - 4 * turn_ns;
+    uint64_t served_ns = account->ledger->served_ns;
+    account->self->used_ns =
+        gg_max(account->self->used_ns, served_ns - gg_min(served_ns, 4 * turn_ns));
 }
 
 static bool another_is_next(const struct gg_account *account, uint64_t now_ns)
@@ -76,13 +73,12 @@ uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t t
                              uint64_t now_ns)
 {
     struct gg_member *self = account->self;
-    if (!self->wants_turn_ns && !is_within(self->beat_ns, GG_SILENCE_NS, now_ns))
-        catch_up(account, turn_ns, now_ns);
     self->beat_ns = now_ns;
     uint64_t turn = account->ledger->turns, until_ns = paid_until(account, now_ns);
     bool is_ours = until_ns == self->paid_until_ns;
     if (account->credit_ns > (int64_t)(ns / 2) && until_ns > now_ns && is_ours)
         return 0;
+    catch_up(account, turn_ns);
     if (until_ns > now_ns || another_is_next(account, now_ns)) {
         self->wants_turn_ns = now_ns;
         account->credit_ns = 0;
@@ -90,8 +86,7 @@ uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t t
     }
     if (!atomic_compare_exchange_strong(&account->ledger->turns, &turn, turn + 1))
         return DEFER_NS;
-    if (!self->wants_turn_ns)
-        catch_up(account, turn_ns, now_ns);
+    account->ledger->served_ns = self->used_ns;
     self->wants_turn_ns = 0;
     account->credit_ns = (int64_t)turn_ns;
     return 0;

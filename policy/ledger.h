@@ -28,6 +28,7 @@ struct gg_member {
 /* Zeroed, it is empty. */
 struct gg_ledger {
     _Atomic uint64_t turns;
+    _Atomic uint64_t served_ns; /* used_ns of the member that last got a turn */
     _Atomic uint64_t members_used;
     struct gg_member members[GG_MOST_MEMBERS];
 };

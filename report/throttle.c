@@ -1,9 +1,7 @@
 #include "report/throttle.h"
 
 #include "host/clock.h"
-#include "policy/settings.h"
 #include "report/line.h"
-#include "report/log.h"
 #include "report/message.h"
 #include "report/names.h"
 #include "report/text.h"
@@ -28,7 +26,7 @@ static void put_hold(struct gg_json *json, const struct gg_device *device, enum 
 
 void gg_report_throttle(const struct gg_hold *hold)
 {
-    if (!gg_log_is_open())
+    if (!gg_line_is_wanted())
         return;
     struct gg_line line;
     struct gg_json *json = gg_line_begin_kernel(&line, "throttle", hold->launch->kernel);
@@ -46,7 +44,7 @@ void gg_report_reserve(const struct gg_device *device, const char *method, uint6
 {
     gg_say(GG_INFO, "%s uses %" PRIu64 " of its %" PRIu32 " compute units (method: %s).",
            device->name, usable_units, device->units, method);
-    if (!gg_log_is_open())
+    if (!gg_line_is_wanted())
         return;
     struct gg_line line;
     struct gg_json *json = gg_line_begin(&line, "throttle", 0);
@@ -116,6 +114,14 @@ void gg_warn_reserve_unmet(const struct gg_launch *launch)
                 "kernel %s may use the compute units of GPUGUARD_RESERVE too. It runs whole on all "
                 "of the device because %s.",
                 gg_name_phrase(launch->kernel).text, gg_reason_text(launch->reason));
+}
+
+void gg_warn_partition_busy(const struct gg_launch *launch)
+{
+    gg_say_once(GG_WARN, "",
+                "kernel %s ran on the compute units of GPUGUARD_RESERVE too, because the program "
+                "keeps more streams busy than gpuguard can confine, or divides the device itself.",
+                gg_name_phrase(launch->kernel).text);
 }
 
 void gg_warn_reserve_too_large(const struct gg_device *device, uint64_t usable_units)

@@ -29,6 +29,7 @@ void gg_warn_inflight_waived(const struct gg_launch *launch);
 void gg_warn_share_uneven(const struct gg_launch *launch, uint64_t ns);
 /* The launch runs whole (launch->reason), on every unit. */
 void gg_warn_reserve_unmet(const struct gg_launch *launch);
+void gg_warn_partition_busy(const struct gg_launch *launch);
 void gg_warn_reserve_too_large(const struct gg_device *device, uint64_t usable_units);
 
 #endif

@@ -1,5 +1,7 @@
 #include "interpose/cuda/call.h"
 
+#include "interpose/cuda/identify.h"
+
 #define EITHER_FORM(call, name, ...) \
     ((call)->per_thread ? GG_CU(name##_ptsz, __VA_ARGS__) : GG_CU(name, __VA_ARGS__))
 #define SHAPE_AND_STREAM(c)                                                                      \
@@ -163,4 +165,29 @@ void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda
         bar(launch, obstacle_in_attributes(call->config));
     bar(launch, atomic_load_explicit(&kernel->barred, memory_order_relaxed));
     bar(launch, describe_arguments(call, kernel, launch));
+}
+
+bool gg_cuda_requires_clusters(CUfunction function)
+{
+    return gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) > 1 ||
+           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) > 1 ||
+           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) > 1;
+}
+
+bool gg_cuda_attributes_are_plain(const CUlaunchConfig *config)
+{
+    return !config->numAttrs || obstacle_in_attributes(config) == GG_NO_REASON;
+}
+
+uint64_t gg_cuda_resident_blocks(const struct gg_cuda_call *call,
+                                 const struct gg_cuda_kernel *kernel)
+{
+    const CUlaunchConfig *config = call->config;
+    uint64_t threads =
+        gg_saturating_product((uint64_t)config->blockDimX * config->blockDimY, config->blockDimZ);
+    int resident = 0;
+    if (threads <= INT32_MAX)
+        GG_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function,
+              (int)threads, config->sharedMemBytes);
+    return resident > 0 ? (uint64_t)resident : 0;
 }

@@ -39,4 +39,11 @@ static inline void *gg_cuda_value_at(struct gg_cuda_values values,
 void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
                            struct gg_launch *launch);
 
+bool gg_cuda_requires_clusters(CUfunction function);
+/* False if an attribute ties the launch's blocks together, or is one that we do not know. */
+bool gg_cuda_attributes_are_plain(const CUlaunchConfig *config);
+/* On one SM; 0 if the driver will not say. */
+uint64_t gg_cuda_resident_blocks(const struct gg_cuda_call *call,
+                                 const struct gg_cuda_kernel *kernel);
+
 #endif

@@ -29,6 +29,7 @@ static struct gg_cuda_context *add(CUcontext handle, struct gg_cuda_device *devi
         return NULL;
     gg_record_init(&context->record, handle, destroy);
     pthread_mutex_init(&context->lock, NULL);
+    pthread_mutex_init(&context->partition.lock, NULL);
     context->handle = handle;
     context->device = device;
     if (gg_registry_add(&contexts, &context->record))
@@ -52,6 +53,30 @@ struct gg_cuda_context *gg_cuda_context_get(CUcontext handle)
         context = add(handle, device);
     pthread_mutex_unlock(&adding);
     return context;
+}
+
+CUcontext gg_cuda_primary_of(CUdevice device)
+{
+    unsigned flags;
+    int active = 0;
+    CUcontext context;
+    if (GG_CU(cuDevicePrimaryCtxGetState, device, &flags, &active) != CUDA_SUCCESS || !active ||
+        GG_CU(cuDevicePrimaryCtxRetain, &context, device) != CUDA_SUCCESS)
+        return NULL;
+    if (GG_CU(cuDevicePrimaryCtxRelease_v2, device) == CUDA_ERROR_NOT_FOUND)
+        GG_CU(cuDevicePrimaryCtxRelease, device);
+    return context;
+}
+
+void gg_cuda_context_unconfine(CUcontext handle, bool at_once)
+{
+    struct gg_cuda_context *context = gg_registry_find(&contexts, handle);
+    if (context && context->partition.green) {
+        struct gg_cuda_scope scope = gg_cuda_scope_open(handle);
+        gg_cuda_partition_dissolve(context, at_once);
+        gg_cuda_scope_close(scope);
+    }
+    gg_record_unref(context);
 }
 
 void gg_cuda_context_forget(CUcontext handle)

@@ -1,10 +1,11 @@
 /* What we keep in each context: spare events, our own streams, and a record of each of the
- * program's. Every function but gg_cuda_context_forget is called within a gg_cuda_scope of the
+ * program's. Every function that takes a record is called within a gg_cuda_scope of the
  * context. */
 #ifndef GG_CUDA_CONTEXT_H
 #define GG_CUDA_CONTEXT_H
 
 #include "interpose/cuda/device.h"
+#include "interpose/cuda/partition.h"
 #include "interpose/registry.h"
 
 /* A stream of the program. Lives as long as its context's record. */
@@ -25,7 +26,8 @@ struct gg_cuda_context {
     struct gg_cuda_device *device;
     _Atomic(CUevent) stalled;                           /* see wait.h */
     _Atomic(CUstream) own_streams[GG_CUDA_OWN_STREAMS]; /* ordered with no other */
-    pthread_mutex_t lock;                               /* guards the rest */
+    struct gg_cuda_partition partition;
+    pthread_mutex_t lock; /* guards the rest */
     CUevent *spare_events;
     size_t spare_count, spare_capacity;
     struct gg_cuda_queue *queues;
@@ -33,6 +35,10 @@ struct gg_cuda_context {
 
 /* A new reference to the record of the context, which must be current; or NULL. */
 struct gg_cuda_context *gg_cuda_context_get(CUcontext handle);
+/* NULL unless it is active: retaining it would otherwise create it. */
+CUcontext gg_cuda_primary_of(CUdevice device);
+/* As gg_cuda_partition_dissolve. */
+void gg_cuda_context_unconfine(CUcontext handle, bool at_once);
 /* The context is ending. Its events and streams go with it. */
 void gg_cuda_context_forget(CUcontext handle);
 

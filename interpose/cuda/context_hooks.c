@@ -24,6 +24,7 @@ static void forget(CUcontext context)
 static void before_end(CUcontext context)
 {
     settle(context);
+    gg_cuda_context_unconfine(context, true);
     forget(context);
 }
 
@@ -57,24 +58,10 @@ GG_EXPORT CUresult cuGreenCtxDestroy(struct CUgreenCtx_st *green)
     return GG_CU(cuGreenCtxDestroy, green);
 }
 
-/* NULL unless it is active: retaining it would otherwise create it. */
-static CUcontext primary_of(CUdevice device)
-{
-    unsigned flags;
-    int active = 0;
-    CUcontext context;
-    if (GG_CU(cuDevicePrimaryCtxGetState, device, &flags, &active) != CUDA_SUCCESS || !active ||
-        GG_CU(cuDevicePrimaryCtxRetain, &context, device) != CUDA_SUCCESS)
-        return NULL;
-    if (GG_CU(cuDevicePrimaryCtxRelease_v2, device) == CUDA_ERROR_NOT_FOUND)
-        GG_CU(cuDevicePrimaryCtxRelease, device);
-    return context;
-}
-
 static CUresult reset(__typeof__(cuDevicePrimaryCtxReset) *const *real, CUdevice device)
 {
     if (gg_cuda_enter())
-        before_end(primary_of(device));
+        before_end(gg_cuda_primary_of(device));
     return *real ? (*real)(device) : CUDA_ERROR_NOT_FOUND;
 }
 
@@ -90,11 +77,12 @@ static unsigned long long life_of(CUcontext context)
 /* Only the last release ends the context, and the driver does not tell which that is. */
 static CUresult release(__typeof__(cuDevicePrimaryCtxRelease) *const *real, CUdevice device)
 {
-    CUcontext context = gg_cuda_enter() ? primary_of(device) : NULL;
+    CUcontext context = gg_cuda_enter() ? gg_cuda_primary_of(device) : NULL;
     unsigned long long life = life_of(context);
     settle(context);
+    gg_cuda_context_unconfine(context, false);
     CUresult result = *real ? (*real)(device) : CUDA_ERROR_NOT_FOUND;
-    if (context && (primary_of(device) != context || life_of(context) != life))
+    if (context && (gg_cuda_primary_of(device) != context || life_of(context) != life))
         forget(context);
     return result;
 }

@@ -1,6 +1,7 @@
 #include "interpose/cuda/launch.h"
 
 #include "interpose/cuda/capture.h"
+#include "interpose/cuda/confine.h"
 #include "interpose/cuda/split.h"
 #include "interpose/cuda/timing.h"
 #include "interpose/cuda/turn.h"
@@ -24,27 +25,33 @@ static bool find_queue(struct gg_cuda_job *job)
     return job->queue != NULL;
 }
 
+/* Like slices, a detour must not let another thread's work on the stream run beside it. */
+static CUresult submit(struct gg_cuda_job *job, bool timed)
+{
+    CUcontext context = job->kernel->key.context;
+    gg_throttle_await_turn(&job->launch);
+    bool confined = job->launch.confined_units && gg_cuda_turn_take(context, job->stream);
+    if (!confined)
+        gg_cuda_submission_begin(context, job->stream);
+    struct gg_cuda_timing *timing = timed ? gg_cuda_timing_start(job) : NULL;
+    CUresult result = confined ? gg_cuda_forward_confined(job) : gg_cuda_call_forward(job->call);
+    if (timed)
+        gg_cuda_timing_stop(timing, job, result, 1);
+    if (confined)
+        gg_cuda_turn_give_up();
+    else
+        gg_cuda_submission_end();
+    return result;
+}
+
 static CUresult forward_untimed(struct gg_cuda_job *job)
 {
-    gg_throttle_await_turn(&job->launch);
-    CUresult result = forward_in_turn(job, job->kernel->key.context);
+    CUresult result = submit(job, false);
     if (result != CUDA_SUCCESS) {
         find_queue(job);
         struct gg_outcome outcome = gg_whole_outcome((int)result, 0, GG_UNMEASURED);
         gg_finish_whole(&job->launch, &outcome);
     }
-    return result;
-}
-
-static CUresult forward_timed(struct gg_cuda_job *job)
-{
-    CUcontext context = job->kernel->key.context;
-    gg_throttle_await_turn(&job->launch);
-    gg_cuda_submission_begin(context, job->stream);
-    struct gg_cuda_timing *timing = gg_cuda_timing_start(job);
-    CUresult result = gg_cuda_call_forward(job->call);
-    gg_cuda_timing_stop(timing, job, result, 1);
-    gg_cuda_submission_end();
     return result;
 }
 
@@ -54,7 +61,7 @@ static CUresult time_or_split(struct gg_cuda_job *job, enum gg_action action)
     gg_throttle_await_place(&job->launch);
     if (action == GG_SPLIT && gg_cuda_split(job, &result))
         return result;
-    return forward_timed(job);
+    return submit(job, true);
 }
 
 /* With no context there is no device to log it under. */
@@ -99,6 +106,8 @@ static CUresult guard(struct gg_cuda_job *job)
         return forward_undescribed(job, context);
     gg_cuda_call_describe(job->call, job->kernel, &job->launch);
     note_device(job->thread, job->launch.device);
+    if (gg_active_settings()->reserve)
+        gg_cuda_consider_confining(job);
 
     enum gg_action action = gg_admit(&job->launch);
     if (action == GG_FORWARD || !find_queue(job))

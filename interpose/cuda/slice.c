@@ -22,6 +22,7 @@ bool gg_cuda_slicing_prepare(struct gg_cuda_slicing *slicing, const struct gg_cu
     struct gg_cuda_values values;
     *slicing = (struct gg_cuda_slicing){
         .function = kernel->shadow->gated.function,
+        .confining = job->launch.confined_units ? kernel->context : NULL,
         .config = *job->call->config,
         .parameters = calloc((size_t)kernel->parameter_count + 1, sizeof *slicing->parameters),
         .range_index = kernel->parameter_count,
@@ -38,11 +39,15 @@ CUresult gg_cuda_slice_launch(struct gg_cuda_slicing *slicing, CUstream stream,
                               struct gg_range range)
 {
     struct gg_block_range blocks = {(uint32_t)range.first, (uint32_t)range.count};
-    slicing->config.hStream = stream;
+    struct gg_cuda_detour *detour =
+        slicing->confining ? gg_cuda_detour_begin(slicing->confining, stream) : NULL;
+    slicing->config.hStream = detour ? detour->stream : stream;
     slicing->parameters[slicing->range_index] = &blocks;
     CUresult result =
         GG_CU(cuLaunchKernelEx, &slicing->config, slicing->function, slicing->parameters, NULL);
     slicing->parameters[slicing->range_index] = NULL;
+    if (detour)
+        gg_cuda_detour_end(slicing->confining, detour, stream);
     return result;
 }
 

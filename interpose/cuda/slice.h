@@ -8,6 +8,7 @@
 /* Points into the program's arguments, so it serves only until the program's call returns. */
 struct gg_cuda_slicing {
     CUfunction function;
+    struct gg_cuda_context *confining; /* whose partition slices run in, or NULL */
     CUlaunchConfig config;
     void **parameters;
     uint32_t range_index;

@@ -29,28 +29,18 @@ static bool keep_whole(struct gg_cuda_job *job, enum gg_reason reason)
     return false;
 }
 
-static bool requires_clusters(CUfunction function)
-{
-    return gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) > 1 ||
-           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) > 1 ||
-           gg_cuda_function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) > 1;
-}
-
 static enum gg_reason measure(const struct gg_cuda_job *job, struct gg_cutting *cutting)
 {
     const struct gg_launch *launch = &job->launch;
-    uint64_t threads = gg_group_items(launch), blocks = gg_launch_groups(launch);
-    int resident = 0;
-    if (threads <= INT32_MAX)
-        GG_CU(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, job->kernel->function,
-              (int)threads, job->call->config->sharedMemBytes);
+    uint64_t blocks = gg_launch_groups(launch);
+    uint64_t resident = gg_cuda_resident_blocks(job->call, job->kernel);
     *cutting =
-        (struct gg_cutting){.wave = (uint64_t)resident * launch->device->units,
+        (struct gg_cutting){.wave = resident * launch->device->units,
                             .lumpy = true,
                             .overhead_ns = blocks * SKIPPED_BLOCK_NS / launch->device->units};
     if (resident > 0 && blocks <= cutting->wave)
         return GG_ONE_WAVE;
-    if (requires_clusters(job->kernel->function))
+    if (gg_cuda_requires_clusters(job->kernel->function))
         return GG_CLUSTERS;
     return resident > 0 ? GG_NO_REASON : GG_MAYBE_INVALID;
 }

@@ -44,16 +44,18 @@ static void set_mask(uint64_t usable)
     int used = snprintf(mask, sizeof mask, usable % 4 ? "0x%x" : "0x", (1U << usable % 4) - 1);
     memset(mask + used, 'f', usable / 4);
     mask[(size_t)used + usable / 4] = '\0';
-    if (setenv(MASK_VARIABLE, mask, 1) == 0)
+    /* A mask of the user's own is left alone. One like ours comes from a parent process. */
+    const char *earlier = getenv(MASK_VARIABLE);
+    if (earlier ? strcmp(earlier, mask) == 0 : setenv(MASK_VARIABLE, mask, 1) == 0)
         masked_units = usable;
 }
 
-/* One mask serves every GPU, so they must be alike. A mask of the user's own is left alone. */
+/* One mask serves every GPU, so they must be alike. */
 static void offer(void)
 {
     const struct gg_settings *settings = gg_active_settings();
     uint64_t units = 0;
-    if (settings->reserve && !getenv(MASK_VARIABLE))
+    if (settings->reserve)
         gg_sysfs_each(settings->sysroot, "sys/class/kfd/kfd/topology/nodes/*/properties",
                       count_units, &units);
     if (units && units <= MOST_UNITS)

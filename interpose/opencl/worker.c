@@ -1,3 +1,4 @@
+#define NDEBUG /* utlist would assert, and the library never aborts */
 #include "interpose/opencl/worker.h"
 
 #include "host/clock.h"

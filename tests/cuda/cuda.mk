@@ -72,12 +72,16 @@ $(CUDA_TESTS)/hazards: tests/cuda/runtime/hazards.cu
 	@mkdir -p $(@D)
 	$(NVCC_BUILD) -arch=$(CUDA_ARCH) -rdc=true $< -o $@ -lcudadevrt
 
+$(CUDA_TESTS)/throttled: tests/cuda/runtime/throttled.cu
+	@mkdir -p $(@D)
+	$(NVCC_BUILD) -arch=$(CUDA_ARCH) $< -o $@
+
 $(BUILD)/bench/cuda_timings: bench/cuda_timings.cu
 	@mkdir -p $(@D)
 	$(NVCC_BUILD) -arch=$(CUDA_ARCH) $< -o $@ -ldl
 
 .PHONY: cuda-gpu-programs bench-cuda
-cuda-gpu-programs: $(CUDA_FEATURES) $(CUDA_TESTS)/hazards
+cuda-gpu-programs: $(CUDA_FEATURES) $(CUDA_TESTS)/hazards $(CUDA_TESTS)/throttled
 test-gpu: cuda-gpu-programs
 
 bench-cuda: all $(BUILD)/bench/cuda_timings

@@ -1,4 +1,4 @@
-"""Right results and no deadlock, whatever surrounds a split launch. Each case checks its results."""
+"""Right results and no deadlock, whatever surrounds a split launch. Cases check themselves."""
 
 import pytest
 from opencl.drivers import assert_covered, assert_split, layer, slices_of

@@ -16,6 +16,13 @@ struct churn {
     size_t global[2];
 };
 
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 static struct churn churn_new(size_t row, size_t rows)
 {
     char options[32];
@@ -40,18 +47,15 @@ static void churn_once(const struct churn *churn, long rounds, long cheap_items)
 CASE(churn)
 {
     struct churn churn = churn_new((size_t)number_argument(0, 1), (size_t)number_argument(1, 1));
-    struct timespec start, end;
     for (long i = 0; i < number_argument(4, 0); i++) {
         churn_once(&churn, 2, number_argument(3, 0));
         OK(clFinish(queue));
     }
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    long start_ms = now_ms();
     churn_once(&churn, number_argument(2, 1), number_argument(3, 0));
     OK(clFinish(queue));
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    printf("milliseconds: %ld\n", now_ms() - start_ms);
     print_checksum("checksum:", churn.values, churn.global[0] * churn.global[1] * sizeof(cl_uint));
-    printf("milliseconds: %ld\n",
-           (end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000);
 }
 
 /* ITEMS ROUNDS LAUNCHES: one launch to learn from, then the rest with no flush between them. */
@@ -63,5 +67,20 @@ CASE(flood)
         if (i == 0)
             OK(clFinish(queue));
     }
+    print_checksum("checksum:", churn.values, churn.global[0] * sizeof(cl_uint));
+}
+
+/* ITEMS ROUNDS LAUNCHES TELLS: the load of the throttle's tests and benchmark. */
+CASE(load)
+{
+    struct churn churn = churn_new((size_t)number_argument(0, 1), 1);
+    long start_ms = now_ms();
+    for (long i = 0; i < number_argument(2, 1); i++) {
+        churn_once(&churn, number_argument(1, 1), 0);
+        if (i % 32 == 0 && number_argument(3, 0))
+            fprintf(stderr, "submitted %ld %ld\n", i, now_ms());
+    }
+    OK(clFinish(queue));
+    printf("milliseconds: %ld\n", now_ms() - start_ms);
     print_checksum("checksum:", churn.values, churn.global[0] * sizeof(cl_uint));
 }

@@ -1,0 +1,211 @@
+"""How closely the throttle holds, measured from outside: by throughput, NVML and a thermometer.
+
+python3 bench/throttling.py opencl|cuda [share] [group] [inflight] [heat]
+
+Run it on a quiet machine, after `make test-programs` (and `make cuda-gpu-programs`).
+"""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from measuring import BUILD, SUITE, environment, measure, report
+
+SECONDS = float(os.environ.get("SECONDS_EACH", "10"))
+QUIET: dict[str, object] = {"log": ""}
+
+
+@dataclass
+class Load:
+    """A program that takes ITEMS ROUNDS LAUNCHES, and how long it takes bare."""
+
+    program: list[object]
+    items: int
+    rounds: int = 1
+    ms_each: float = 0
+
+    def command(self, launches: int, tells: bool = False) -> list[object]:
+        return [*self.program, self.items, self.rounds, launches, int(tells)]
+
+    def tuned(self, ms: float) -> "Load":
+        """Sets the rounds so that a launch takes about `ms`."""
+        launches = max(int(200 / ms), 1)
+        measure(self.command(1))
+        self.rounds = 64
+        for _ in range(3):
+            each = max(measure(self.command(launches)).ms, 1) / launches
+            self.rounds = max(int(self.rounds * ms / each), 1)
+        launches = max(int(2000 / ms), 1)
+        self.ms_each = measure(self.command(launches)).ms / launches
+        return self
+
+
+@dataclass
+class Api:
+    is_cuda: bool
+
+    def flood(self, shape: str = "load") -> Load:
+        if self.is_cuda:
+            program: list[object] = [BUILD / "tests/cuda/throttled", shape]
+            return Load(program, 1 << 20).tuned(0.4 if shape == "graph" else 0.1)
+        return Load([SUITE, "load"], 8192).tuned(0.5)
+
+    def long(self) -> Load:
+        if self.is_cuda:
+            return Load([BUILD / "tests/cuda/throttled", "load"], 1 << 28).tuned(1000)
+        return Load([SUITE, "load"], 1 << 20).tuned(2000)
+
+
+@contextlib.contextmanager
+def nvml_readings(wanted: bool) -> Iterator[list[int]]:
+    """Fills the list with the utilisation while the program was at work."""
+    readings: list[int] = []
+    if not wanted:
+        yield readings
+        return
+    query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
+    with subprocess.Popen([*query, "-lms", "100"], stdout=subprocess.PIPE, text=True) as smi:
+        try:
+            yield readings
+        finally:
+            smi.terminate()
+        every = [int(line) for line in smi.communicate()[0].split()]
+    readings += every[-int(SECONDS * 8) : -8]
+
+
+def check_share(api: Api, name: str, load: Load, share: int) -> None:
+    work_ms = SECONDS * 10 * share
+    if load.ms_each > 100:
+        rounds = int(load.rounds * work_ms / load.ms_each)
+        command = Load(load.program, load.items, rounds).command(1)
+    else:
+        command = load.command(int(work_ms / load.ms_each))
+    bare_ms = work_ms if api.is_cuda else measure(command).ms  # a processor's speed drifts
+    with nvml_readings(api.is_cuda) as readings:
+        ms = measure(command, QUIET | {"share": share}).ms
+    found = [100 * bare_ms / ms, *([statistics.mean(readings)] if readings else [])]
+    figures = ", NVML ".join(f"{percent:.1f}%" for percent in found)
+    met = all(abs(percent - share) <= 2 for percent in found)
+    report(f"{name}, SHARE={share}%", f"over {ms / 1000:.1f} s: throughput {figures}", met)
+
+
+def share(api: Api) -> None:
+    for name, load in [("one long launch", api.long()), ("flood", api.flood())]:
+        for percent in (10, 25, 50, 75):
+            check_share(api, name, load, percent)
+    if api.is_cuda:
+        check_share(api, "flood of graphs", api.flood("graph"), 50)
+
+
+def busy_percent(ticks: list[tuple[int, int]], load: Load, start: float, end: float) -> float:
+    counts = [count for count, ms in ticks if start * 1000 <= ms <= end * 1000]
+    return (counts[-1] - counts[0]) * load.ms_each / (end - start) / 10
+
+
+def read_ticks(path: Path) -> list[tuple[int, int]]:
+    lines = [line.split() for line in path.read_text().splitlines()[:-1]]
+    return [(int(words[1]), int(words[2])) for words in lines if words[0] == "submitted"]
+
+
+def group(api: Api) -> None:
+    load = api.flood()
+    command = [str(word) for word in load.command(10**9, tells=True)]
+    env = environment(QUIET | {"share": 60, "group": "benchmark"})
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        paths = [Path(folder, str(i)) for i in range(3)]
+        files = [stack.enter_context(path.open("w")) for path in paths]
+        members = [subprocess.Popen(command, env=env, stderr=file) for file in files]
+        for member in members:
+            stack.callback(member.wait)
+            stack.callback(member.kill)
+        time.sleep(3)
+        start = time.monotonic()
+        time.sleep(SECONDS)
+        members[0].kill()
+        killed = time.monotonic()
+        time.sleep(4)
+        ticks = [read_ticks(path) for path in paths]
+    parts = [busy_percent(each, load, start, killed) for each in ticks]
+    met = abs(sum(parts) - 60) <= 3 and all(abs(part - 20) <= 4 for part in parts)
+    figures = f"{sum(parts):.1f}% = " + " + ".join(f"{part:.1f}" for part in parts)
+    report("three in a group at 60%", figures, met)
+    after = sum(busy_percent(each, load, killed + 1, killed + 3.9) for each in ticks[1:])
+    times = sorted(ms for each in ticks[1:] for _, ms in each if ms > killed * 1000 - 100)
+    pause = max(b - a for a, b in zip(times, times[1:], strict=False))
+    figures = f"longest pause {pause} ms, then {after:.1f}%"
+    report("one of them killed", figures, pause < 1000 and abs(after - 60) <= 3)
+
+
+def inflight(api: Api) -> None:
+    load = api.flood().tuned(0.1) if not api.is_cuda else api.flood()
+    command = load.command(int(1000 / load.ms_each))
+    ratios = [
+        measure(command, QUIET | {"max_inflight": 16}).ms / measure(command).ms
+        for _ in range(3 if api.is_cuda else 9)
+    ]
+    figures = f"{statistics.median(ratios):.3f} of bare ({min(ratios):.3f} to {max(ratios):.3f})"
+    report(
+        f"MAX_INFLIGHT=16, {load.ms_each * 1000:.0f} us", figures, statistics.median(ratios) <= 1.03
+    )
+
+
+def processor_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def simulate_heater(pid: int, sensor: Path) -> list[float]:
+    """The device would reach 105 degrees flat out: 10 of them in a second or two, 60 in ten."""
+    step, die, sink, used = 0.1, 0.0, 0.0, 0.0
+    history = []
+    for _ in range(int(6 * SECONDS / step)):
+        time.sleep(step)
+        before, used = used, processor_seconds(pid)
+        busy = (used - before) / step / len(os.sched_getaffinity(0))
+        die += (10 * busy - die) * step / 1.5
+        sink += (60 * busy - sink) * step / 10
+        history.append(35 + die + sink)
+        sensor.with_name("next").write_text(f"{round(history[-1]) * 1000}\n")
+        sensor.with_name("next").replace(sensor)
+    return history
+
+
+def heat(api: Api) -> None:
+    """On PoCL, with a test layer that gives it a PCI address."""
+    if api.is_cuda:
+        return
+    with tempfile.TemporaryDirectory() as root:
+        sensor = Path(root, "sys/bus/pci/devices/0000:07:00.0/hwmon/hwmon0/temp1_input")
+        sensor.parent.mkdir(parents=True)
+        sensor.write_text("35000\n")
+        layer = {"OPENCL_LAYERS": str(BUILD / "tests/opencl/fault_layer.so"), "FAULT_PCI_BUS": "7"}
+        env = environment(QUIET | {"max_temp": 70, "sysroot": root}) | layer
+        with subprocess.Popen([SUITE, "load", "100000000", "10000", "1"], env=env) as program:
+            try:
+                history = simulate_heater(program.pid, sensor)
+            finally:
+                program.kill()
+    settled = history[len(history) // 2 :]
+    figures = (
+        f"{min(settled):.1f} to {max(settled):.1f} in the second half, peak {max(history):.1f}"
+    )
+    report("MAX_TEMP=70", figures, min(settled) >= 68 and max(history) <= 72)
+
+
+def main() -> None:
+    cases = {case.__name__: case for case in (share, group, inflight, heat)}
+    if sys.argv[1:2] not in (["opencl"], ["cuda"]) or not set(sys.argv[2:]) <= set(cases):
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or cases:
+        cases[name](Api(sys.argv[1] == "cuda"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+/* RESERVE for CUDA. A green context holds all SMs but the reserved ones, and launches make a detour
+ * through one of its streams, tied to the program's by events. Every function is called within a
+ * gg_cuda_scope of the context. */
+#ifndef GG_CUDA_PARTITION_H
+#define GG_CUDA_PARTITION_H
+
+#include "interpose/cuda/driver.h"
+
+#include <pthread.h>
+
+enum { GG_CUDA_DETOURS = 8 };
+
+struct gg_cuda_detour {
+    CUstream stream;
+    CUevent before, after;
+    CUstream last_user;
+    bool is_taken;
+};
+
+/* Zeroed, it is yet to be made. */
+struct gg_cuda_partition {
+    pthread_mutex_t lock;
+    uint64_t setting; /* of RESERVE that it was made for, or that it failed for */
+    _Atomic(struct CUgreenCtx_st *) green;
+    uint32_t units;
+    struct gg_cuda_detour detours[GG_CUDA_DETOURS];
+};
+
+struct gg_cuda_context;
+
+/* The SMs of the context's partition, which is made when first asked for; 0 if it can have none. */
+uint32_t gg_cuda_partition_units(struct gg_cuda_context *context);
+/* A green context keeps the primary one alive, so it must go first. Unless `at_once`, it stays
+ * while it has work. */
+void gg_cuda_partition_dissolve(struct gg_cuda_context *context, bool at_once);
+
+/* A stream of the partition that follows all work now in `stream`. NULL if there is none to be had:
+ * sharing one could make two of the program's streams wait for each other. */
+struct gg_cuda_detour *gg_cuda_detour_begin(struct gg_cuda_context *context, CUstream stream);
+/* Makes `stream` follow the detour. */
+void gg_cuda_detour_end(struct gg_cuda_context *context, struct gg_cuda_detour *detour,
+                        CUstream stream);
+
+#endif

@@ -1,0 +1,79 @@
+"""The throttle on CUDA: it holds launches back, changes no result, and never deadlocks."""
+
+import pytest
+from cuda_verdicts import assert_all_split, fates
+
+LIMITS = [{"max_inflight": 1}, {"share": 30}, {"reserve": "25%"}]
+
+
+def throttled(gpu, *case, **settings):
+    return gpu.run.guarded(gpu.programs / "throttled", *case, **settings)
+
+
+def causes(result):
+    return {record["cause"] for record in result.of_type("throttle")}
+
+
+@pytest.mark.parametrize("limit", LIMITS[:2], ids=str)
+@pytest.mark.parametrize("scenario", ["flood", "capture"])
+def test_results_are_unchanged(driver, scenario, limit):
+    result = driver.guarded(scenario, **limit)
+    assert causes(result) <= set(limit)
+    assert len(result.launches()) == len(driver.guarded(scenario).launches())
+
+
+def test_without_green_contexts_slices_are_bounded(fake):
+    result = fake.guarded("once", "10", reserve="25%")
+    (device,), (method,) = result.of_type("device"), result.of_type("throttle")
+    assert (method["method"], method["usable_units"]) == ("slices", device["units"] * 3 // 4)
+    assert_all_split(result, 1)
+    assert max(piece["groups"] for piece in result.of_type("slice")) == method["usable_units"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("limit", LIMITS, ids=str)
+@pytest.mark.parametrize("shape", ["load", "graph"])
+def test_a_load_is_held_back_with_the_same_result(gpu, shape, limit):
+    case = (shape, 1 << 22, 2000, 100)
+    result = throttled(gpu, *case, **limit)
+    expected = gpu.run.bare(gpu.programs / "throttled", *case)
+    assert result.out.split()[-1] == expected.out.split()[-1]
+    assert causes(result) == set(limit)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("blocks", "split"), [(30000, "off"), (30000, "force"), (5000, "auto")])
+def test_reserved_sms_stay_unused(gpu, blocks, split):
+    result = throttled(gpu, "sms", blocks, reserve="25%", split=split)
+    units, method = result.of_type("device")[0]["units"], result.of_type("throttle")[0]
+    assert method["method"] == "green_context"
+    assert units * 3 // 4 - 8 < method["usable_units"] <= units * 3 // 4
+    assert result.out == f"sms: {method['usable_units']}\n" * 2
+    assert (set(fates(result)) == {"split"}) == (split == "force")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("case", "fate"), [("cooperative", "cooperative"), ("resident", "one_wave")]
+)
+def test_work_that_needs_the_whole_device_gets_it(gpu, case, fate):
+    result = throttled(gpu, case, reserve="25%")
+    assert fates(result) == [fate]
+    (message,) = result.messages()
+    assert "GPUGUARD_RESERVE" in message
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("limit", LIMITS, ids=str)
+def test_kernels_may_wait_for_each_other_across_streams(gpu, limit):
+    result = throttled(gpu, "streams", **limit)
+    assert len(result.launches()) == 3
+    assert ("GPUGUARD_MAX_INFLIGHT" in result.err) == ("max_inflight" in limit)
+
+
+@pytest.mark.gpu
+def test_the_real_sensor_is_read(gpu):
+    result = throttled(gpu, "load", 1 << 22, 2000, 100, share=30, max_temp=110)
+    query = ["nvidia-smi", "--query-gpu=temperature.gpu", "--format=csv,noheader"]
+    celsius = int(gpu.run.bare(*query).out.split()[0])
+    assert abs(result.of_type("throttle")[-1]["temperature"] - celsius) <= 15

@@ -1,0 +1,197 @@
+"""The throttle on OpenCL. How closely a share holds is for bench/throttling.py."""
+
+import os
+import signal
+import stat
+import subprocess
+import threading
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+from harness import LIBRARY, read_log
+from opencl.drivers import PROGRAMS, assert_split, field, layer
+
+LONG, FLOOD = ("load", 60000, 3000, 1), ("load", 6400, 100, 200)
+
+
+def holds(result, cause):
+    return [record for record in result.of_type("throttle") if record["cause"] == cause]
+
+
+def throttled(suite, case, **settings):
+    result = suite.guarded(*case, **settings)
+    assert field(result, "checksum") == field(suite.bare(*case), "checksum")
+    return result
+
+
+@pytest.mark.parametrize("case", [LONG, FLOOD], ids=["long", "flood"])
+def test_share_is_paid_in_logged_gaps(driver, suite, case):
+    result = throttled(suite, case, share="25%")
+    assert result.of_type("device")[0]["slice_ns"] == 16_000_000
+    assert {hold["share"] for hold in holds(result, "share")} == {25}
+    assert case is FLOOD or result.launches()[0]["slices"] > 1
+
+
+def test_gaps_are_never_shorter_than_the_share_asks(pocl, suite):
+    slices = throttled(suite, LONG, share=20).of_type("slice")
+    busy = sum(piece["device_ns"] for piece in slices)
+    unpaid = 4 * max(16e6, *(piece["device_ns"] for piece in slices))
+    assert slices[-1]["start_ns"] - slices[0]["start_ns"] >= 5 * (busy - unpaid)
+
+
+def test_launch_that_must_stay_whole_is_paid_for_and_reported_once(pocl, suite):
+    result = throttled(suite, ("load", 60000, 1000, 3), share=50, split="off", slice="1ms")
+    assert holds(result, "share")
+    (message,) = result.messages()
+    assert "only on average" in message
+
+
+def test_max_inflight_bounds_what_is_submitted(pocl, suite):
+    result = throttled(suite, FLOOD, max_inflight=3, split="off")
+    launches = result.launches()
+    assert holds(result, "max_inflight")
+    # A launch gets its place only once the one that had it has been seen to end.
+    for earlier, later in zip(launches, launches[4:], strict=False):
+        assert later["submitted_ns"] > earlier["submitted_ns"] + earlier["device_ns"]
+
+
+def test_max_items_of_half_the_grid_makes_two_slices(pocl, suite):
+    result = throttled(suite, ("flood", 1000000, 2, 1), max_items=500000, slice="5s")
+    assert_split(result, 2)
+    assert result.launches()[1]["slices"] in (2, 3)
+
+
+@pytest.mark.parametrize("limit", [{"max_inflight": 1}, {"share": 30}], ids=str)
+@pytest.mark.parametrize("split", ["off", "force"])
+@pytest.mark.parametrize(
+    "case", ["many_behind_user_event", "launches_from_callbacks", "threads_on_one_queue"]
+)
+def test_no_deadlock(driver, suite, case, split, limit):
+    if (driver, case) == ("rusticl", "launches_from_callbacks"):
+        pytest.skip("rusticl hangs on this by itself")
+    result = suite.guarded(case, split=split, **limit)
+    assert len(result.launches()) >= 40
+    if case == "many_behind_user_event" and "max_inflight" in limit:
+        assert result.err.count("GPUGUARD_MAX_INFLIGHT") == 1
+
+
+@pytest.mark.parametrize("limit", [{"max_inflight": 1}, {"share": 30}], ids=str)
+def test_kernels_may_wait_for_each_other_across_queues(pocl, suite, limit):
+    if os.cpu_count() < 2:
+        pytest.skip("one core cannot run two kernels at once")
+    assert len(suite.guarded("kernels_wait_across_queues", **limit).launches()) == 2
+
+
+FOUR_UNITS = {"POCL_MAX_PTHREAD_COUNT": "4"}
+
+
+@pytest.mark.parametrize(("reserve", "usable", "warnings"), [("25%", 3, 0), (2, 2, 0), (9, 1, 1)])
+def test_reserve_bounds_the_slices(pocl, suite, reserve, usable, warnings):
+    result = throttled(suite, ("load", 6400, 10, 3), reserve=reserve, env=FOUR_UNITS)
+    (method,) = holds(result, "reserve")
+    assert (method["method"], method["usable_units"]) == ("slices", usable)
+    assert_split(result, 3)
+    assert max(piece["groups"] for piece in result.of_type("slice")) == usable
+    assert len(result.messages()) == warnings
+
+
+def test_reserve_that_cannot_be_met_is_reported_once(pocl, suite):
+    (message,) = throttled(suite, ("load", 6400, 10, 3), reserve=1, split="off").messages()
+    assert "GPUGUARD_RESERVE" in message
+
+
+@pytest.mark.parametrize(
+    ("simds", "per_unit", "target", "mask"),
+    [(240, 4, 90006, "0x1fffffffffff"), (160, 2, 100300, "0x3fffffff")],
+)
+def test_rocm_is_given_a_mask_before_it_starts(pocl, suite, run, simds, per_unit, target, mask):
+    nodes = run.folder / "root/sys/class/kfd/kfd/topology/nodes"
+    for node, count in enumerate([0, simds]):
+        (nodes / str(node)).mkdir(parents=True)
+        (nodes / str(node) / "properties").write_text(
+            f"cpu_cores_count 0\nsimd_count {count}\nsimd_per_cu {per_unit}\n"
+            f"gfx_target_version {target}\n"
+        )
+    trace = layer("fault", fault_trace=1)
+    result = suite.guarded("task", reserve="25%", sysroot=run.folder / "root", env=trace)
+    assert f"driver: starts with mask {mask}\n" in result.err
+
+
+@pytest.fixture
+def sensor(run):
+    folder = run.folder / "root/sys/bus/pci/devices/0000:07:00.0/hwmon/hwmon3"
+    folder.mkdir(parents=True)
+    (folder / "temp2_input").write_text("105000\n")
+    return folder / "temp1_input"
+
+
+def on_bus_7(run):
+    return {"sysroot": run.folder / "root", "env": layer("fault", fault_pci_bus=7)}
+
+
+def test_hot_device_pauses_until_it_has_cooled(pocl, suite, run, sensor):
+    sensor.write_text("85000\n")
+    log = run.folder / "hot.jsonl"
+
+    def cool_once_paused():
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline and not (log.exists() and "max_temp" in log.read_text()):
+            time.sleep(0.05)
+        sensor.write_text("40000\n")
+
+    cooler = threading.Thread(target=cool_once_paused)
+    cooler.start()
+    result = suite.guarded(*LONG, max_temp="80 °C", log=log, **on_bus_7(run))
+    cooler.join()
+    records = read_log(log)
+    kinds = [record["type"] for record in records]
+    pause = records[kinds.index("throttle")]
+    assert kinds.index("throttle") < kinds.index("slice")
+    assert (pause["cause"], pause["temperature"], pause["share"]) == ("max_temp", 85, 0)
+    assert result.err.count("85 degrees") == 1
+
+
+def test_cool_device_is_not_held_back(pocl, suite, run, sensor):
+    sensor.write_text("40000\n")
+    result = throttled(suite, FLOOD, max_temp=80, **on_bus_7(run))
+    assert (result.of_type("throttle"), result.messages()) == ([], [])
+
+
+def test_missing_sensor_is_reported_once(pocl, suite):
+    (message,) = throttled(suite, FLOOD, max_temp=80).messages()
+    assert "GPUGUARD_MAX_TEMP" in message
+
+
+@pytest.fixture
+def group():
+    """A name of its own, and the files that it makes."""
+    folder = Path(f"/dev/shm/gpuguard-groups-{os.geteuid()}")
+    before = set(folder.glob("*"))
+    yield f"test {uuid.uuid4()}/../ü"
+    made = set(folder.glob("*")) - before
+    assert [stat.S_IMODE(file.stat().st_mode) for file in made] == [0o600]
+    made.pop().unlink()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
+@pytest.mark.parametrize(("limit", "value"), [("share", 1), ("max_inflight", 1)])
+def test_group_member_holds_others_back_only_while_it_lives(
+    pocl, suite, run, group, limit, value, blow
+):
+    """The member has the one place for hours, or has used the share of the next hour."""
+    log = run.folder / "member.jsonl"
+    ours = {"GROUP": group, limit.upper(): str(value), "SLICE": "1s", "LOG": str(log)}
+    env = run.env | {f"GPUGUARD_{name}": text for name, text in ours.items()}
+    command = [PROGRAMS / "suite", "load", "6400000", "300000", "1"]
+    with subprocess.Popen(command, env=env | {"LD_PRELOAD": str(LIBRARY)}) as member:
+        try:
+            while not (log.exists() and '"slice"' in log.read_text().partition('"begin"')[2]):
+                assert member.poll() is None
+                time.sleep(0.05)
+            threading.Timer(2, member.send_signal, [blow]).start()
+            result = suite.guarded("task", group=group, **{limit: value})
+        finally:
+            member.kill()
+    assert holds(result, limit)

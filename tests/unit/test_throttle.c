@@ -1,0 +1,212 @@
+/* The ledger and the thermostat, on a clock that only the test moves. */
+#include "policy/ledger.h"
+#include "policy/thermostat.h"
+#include "tests/unit/simulated_device.h"
+
+#include <string.h>
+
+#define TURN (16 * GG_MS)
+#define TICK (50 * GG_US)
+#define START (1000 * GG_SECOND)
+
+/* Submits pieces of work as fast as it is let. Its estimates are wrong by up to a third. */
+struct process {
+    struct gg_account account;
+    uint64_t piece_ns, asks_at_ns, busy_ns;
+    bool is_dead;
+};
+
+static struct gg_ledger ledger;
+static struct process processes[3];
+static uint64_t now_ns, seed, device_free_ns, busy_since_ns, longest_burst_ns;
+
+static int reset(void **state)
+{
+    (void)state;
+    memset(&ledger, 0, sizeof ledger);
+    for (unsigned i = 0; i < 3; i++) {
+        processes[i] = (struct process){0};
+        gg_account_open(&processes[i].account, &ledger, i);
+    }
+    now_ns = START;
+    device_free_ns = longest_burst_ns = 0;
+    return 0;
+}
+
+static void run_on_device(struct process *process, uint64_t ns)
+{
+    if (device_free_ns + GG_MS < now_ns)
+        busy_since_ns = now_ns;
+    device_free_ns = gg_max(device_free_ns, now_ns) + ns;
+    longest_burst_ns = gg_max(longest_burst_ns, device_free_ns - busy_since_ns);
+    process->busy_ns += ns;
+}
+
+static void act(struct process *process, double share)
+{
+    gg_account_beat(&process->account, now_ns);
+    while (process->asks_at_ns <= now_ns) {
+        uint64_t guess_ns = gg_scale(process->piece_ns, 67 + draw(&seed, 67), 100);
+        uint64_t wait_ns = gg_account_ask_turn(&process->account, guess_ns, TURN, now_ns);
+        process->asks_at_ns = now_ns + wait_ns + (wait_ns ? draw(&seed, 500 * GG_US) : 0);
+        if (wait_ns)
+            return;
+        gg_account_charge(&process->account, guess_ns, share, now_ns);
+        run_on_device(process, process->piece_ns);
+        gg_account_correct(&process->account, (int64_t)process->piece_ns - (int64_t)guess_ns, share,
+                           now_ns);
+    }
+}
+
+static void run_for(uint64_t ns, double share)
+{
+    for (unsigned i = 0; i < 3; i++)
+        processes[i].busy_ns = 0;
+    for (uint64_t end_ns = now_ns + ns; now_ns < end_ns; now_ns += TICK)
+        for (unsigned i = 0; i < 3; i++)
+            if (processes[i].piece_ns && !processes[i].is_dead)
+                act(&processes[i], share);
+}
+
+/* Of ten seconds. */
+static uint64_t thousandths(const struct process *process)
+{
+    return process->busy_ns / (10 * GG_MS);
+}
+
+static void share_holds_for_slices_and_floods(void **state)
+{
+    static const uint64_t pieces_ns[] = {20 * GG_US, GG_MS, TURN, 60 * GG_MS};
+    for (uint64_t percent = 5; percent < 100; percent += 15) {
+        for (size_t i = 0; i < sizeof pieces_ns / sizeof *pieces_ns; i++) {
+            reset(state);
+            processes[0].piece_ns = pieces_ns[i];
+            run_for(10 * GG_SECOND, (double)percent / 100);
+            assert_in_range(thousandths(&processes[0]), 10 * percent - 8, 10 * percent + 8);
+        }
+    }
+}
+
+static void idle_spell_buys_no_burst(void **state)
+{
+    (void)state;
+    processes[0].piece_ns = 100 * GG_US;
+    run_for(GG_SECOND, 0.25);
+    now_ns += 60 * GG_SECOND;
+    run_for(GG_SECOND, 0.25);
+    assert_in_range(longest_burst_ns, TURN / 2, TURN * 5 / 4);
+}
+
+static void group_shares_fairly_whatever_the_size_of_its_work(void **state)
+{
+    (void)state;
+    processes[0].piece_ns = 100 * GG_US;
+    run_for(20 * GG_SECOND, 0.6); /* the latecomers have saved up nothing */
+    processes[1].piece_ns = TURN;
+    processes[2].piece_ns = 80 * GG_MS;
+    run_for(10 * GG_SECOND, 0.6);
+    for (unsigned i = 0; i < 3; i++)
+        assert_in_range(thousandths(&processes[i]), 185, 215);
+}
+
+static void dead_member_holds_others_up_for_under_a_second(void **state)
+{
+    for (uint64_t moment = 0; moment < 100; moment++) {
+        reset(state);
+        processes[0].piece_ns = 5 * GG_SECOND;
+        processes[1].piece_ns = GG_MS;
+        run_for(moment * 7 * GG_MS + TICK, 0.1);
+        processes[0].is_dead = true;
+        run_for(900 * GG_MS, 0.1);
+        assert_true(processes[1].busy_ns > 0);
+    }
+}
+
+static enum gg_place ask(unsigned process, uint64_t limit)
+{
+    now_ns += GG_MS;
+    return gg_account_ask_place(&processes[process].account, 0, limit, GG_SECOND, now_ns);
+}
+
+static void places_are_shared_in_order_of_waiting(void **state)
+{
+    (void)state;
+    assert_int_equal(ask(0, 2), GG_PLACE_TAKEN);
+    assert_int_equal(ask(0, 2), GG_PLACE_TAKEN);
+    assert_int_equal(ask(1, 2), GG_PLACE_BUSY);
+    gg_account_leave_place(&processes[0].account, 0);
+    assert_int_equal(ask(0, 2), GG_PLACE_BUSY);
+    assert_int_equal(ask(1, 2), GG_PLACE_TAKEN);
+    now_ns += GG_SILENCE_NS; /* process 0 falls silent with its place */
+    assert_int_equal(ask(1, 2), GG_PLACE_TAKEN);
+}
+
+static void stuck_work_is_written_off_once(void **state)
+{
+    (void)state;
+    struct gg_account *account = &processes[0].account;
+    assert_int_equal(ask(0, 1), GG_PLACE_TAKEN);
+    assert_int_equal(ask(0, 1), GG_PLACE_BUSY);
+    now_ns += GG_SECOND;
+    assert_int_equal(ask(0, 1), GG_PLACE_WAIVED);
+    assert_int_equal(ask(0, 1), GG_PLACE_WAIVED);
+    gg_account_note_progress(account, GG_SECOND, now_ns);
+    assert_int_equal(ask(0, 1), GG_PLACE_TAKEN);
+    gg_account_leave_place(account, 0); /* the stuck work ends after all */
+    assert_int_equal(ask(0, 1), GG_PLACE_BUSY);
+}
+
+/* A die that warms within seconds, on a heat sink that takes its time. */
+static void assert_settles(double die_degrees, double sink_degrees, double sink_seconds)
+{
+    const double limit = 70, step = (double)GG_THERMOSTAT_PERIOD_NS / (double)GG_SECOND;
+    struct gg_thermostat thermostat = {0};
+    double die = 0, sink = 0;
+    for (uint64_t i = 0; (double)i * step < 600; i++) {
+        double celsius = 35 + die + sink;
+        gg_thermostat_read(&thermostat, (double)(int)(celsius + 0.5), limit, 1,
+                           START + i * GG_THERMOSTAT_PERIOD_NS);
+        double share = thermostat.is_paused ? 0 : thermostat.share;
+        die += (share * die_degrees - die) * step / 1.5;
+        sink += (share * sink_degrees - sink) * step / sink_seconds;
+        assert_true(celsius < limit + 2);
+        if ((double)i * step > 60 + 2 * sink_seconds)
+            assert_true(celsius > limit - 2 && !thermostat.is_paused);
+    }
+}
+
+static void temperature_settles_under_the_limit(void **state)
+{
+    (void)state;
+    for (int die = 0; die <= 24; die += 12)
+        for (int sink = 50; sink <= 110; sink += 30)
+            for (int seconds = 5; seconds <= 80; seconds *= 4)
+                assert_settles(die, sink, seconds);
+}
+
+static void pause_ends_if_it_does_not_help(void **state)
+{
+    (void)state;
+    struct gg_thermostat thermostat = {0};
+    for (uint64_t second = 0; second < 100; second++) {
+        gg_thermostat_read(&thermostat, second < 40 ? 120 - (double)second : 80, 70, 1,
+                           START + second * GG_SECOND);
+        assert_int_equal(thermostat.is_paused, second <= 70);
+    }
+    assert_true(thermostat.cannot_cool && thermostat.share > 0 && thermostat.share < 0.05);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(share_holds_for_slices_and_floods),
+        cmocka_unit_test_setup(idle_spell_buys_no_burst, reset),
+        cmocka_unit_test_setup(group_shares_fairly_whatever_the_size_of_its_work, reset),
+        cmocka_unit_test(dead_member_holds_others_up_for_under_a_second),
+        cmocka_unit_test_setup(places_are_shared_in_order_of_waiting, reset),
+        cmocka_unit_test_setup(stuck_work_is_written_off_once, reset),
+        cmocka_unit_test(temperature_settles_under_the_limit),
+        cmocka_unit_test(pause_ends_if_it_does_not_help),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
