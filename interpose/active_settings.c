@@ -86,7 +86,7 @@ const struct gg_settings *gg_active_settings(void)
 
 static bool is_used_once(const struct gg_setting *setting)
 {
-    static const char *const names[] = {"WATCHDOG", "LOG", "CACHE", "SYSROOT"};
+    static const char *const names[] = {"WATCHDOG", "GROUP", "LOG", "CACHE", "SYSROOT"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!strcmp(setting->name, names[i]))
             return true;

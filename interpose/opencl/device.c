@@ -2,8 +2,8 @@
 
 #include "host/digest.h"
 #include "interpose/guard.h"
-#include "interpose/opencl/hook.h"
 #include "interpose/opencl/cu_mask.h"
+#include "interpose/opencl/hook.h"
 
 #include <stdlib.h>
 #include <string.h>

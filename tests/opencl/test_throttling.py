@@ -69,8 +69,6 @@ def test_max_items_of_half_the_grid_makes_two_slices(pocl, suite):
     "case", ["many_behind_user_event", "launches_from_callbacks", "threads_on_one_queue"]
 )
 def test_no_deadlock(driver, suite, case, split, limit):
-    if (driver, case) == ("rusticl", "launches_from_callbacks"):
-        pytest.skip("rusticl hangs on this by itself")
     result = suite.guarded(case, split=split, **limit)
     assert len(result.launches()) >= 40
     if case == "many_behind_user_event" and "max_inflight" in limit:
