@@ -1,9 +1,8 @@
 #include "interpose/opencl/shadow.h"
 
-#include "host/cache.h"
 #include "host/clock.h"
-#include "interpose/opencl/binaries.h"
 #include "interpose/opencl/prelude.h"
+#include "interpose/opencl/program_cache.h"
 #include "interpose/opencl/rebuild.h"
 #include "interpose/real.h"
 #include "report/message.h"
@@ -24,46 +23,16 @@ static bool key_of(const struct request *request, struct gg_digest *key)
     char *prelude = gg_cl_prelude(request->grid, request->route, 0);
     if (!prelude)
         return false;
-    struct gg_hasher hasher;
-    gg_hasher_init(&hasher);
-    gg_hasher_add(&hasher, &request->build->digest, sizeof request->build->digest);
-    gg_hasher_add(&hasher, &request->device->common.identity, sizeof(uint64_t));
-    gg_hasher_add(&hasher, &request->device->compiler, sizeof request->device->compiler);
-    gg_hasher_add_string(&hasher, prelude);
+    *key = gg_cl_program_key(request->device, &request->build->digest, prelude);
     free(prelude);
-    *key = gg_hasher_finish(&hasher);
     return true;
 }
 
 static cl_program load(const struct request *request, const struct gg_digest *key)
 {
-    size_t size;
-    unsigned char *binary = gg_cache_get("program", key, &size);
-    if (!binary)
-        return NULL;
-    const cl_device_id *device = &request->device->handle;
-    cl_program program = gg_real.clCreateProgramWithBinary(
-        request->context, 1, device, &size, &(const unsigned char *){binary}, NULL, NULL);
-    free(binary);
     const struct gg_recipe *recipe = request->build->recipe;
     const char *options = gg_recipe_link_options(recipe) ? "" : gg_recipe_unit(recipe, 0)->options;
-    if (program && gg_real.clBuildProgram(program, 1, device, options, NULL, NULL) != CL_SUCCESS) {
-        gg_real.clReleaseProgram(program);
-        return NULL;
-    }
-    return program;
-}
-
-static void store(cl_program program, const struct gg_digest *key)
-{
-    size_t size = 0;
-    if (gg_cache_is_on())
-        gg_real.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    unsigned char *binary = size ? malloc(size) : NULL;
-    if (binary && gg_real.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
-                                           NULL) == CL_SUCCESS)
-        gg_cl_store("program", key, binary, size);
-    free(binary);
+    return gg_cl_load_program(request->context, request->device, key, options);
 }
 
 static void rebuild(const struct request *request, struct gg_cl_shadow *shadow)
@@ -81,7 +50,7 @@ static void rebuild(const struct request *request, struct gg_cl_shadow *shadow)
     }
     if (!shadow->program)
         return;
-    store(shadow->program, &shadow->key);
+    gg_cl_store_program(shadow->program, &shadow->key);
     gg_say(GG_INFO, "built a sliceable copy of a program in %u ms",
            (unsigned)((gg_now_ns() - start_ns) / GG_MS));
 }

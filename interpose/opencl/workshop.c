@@ -1,5 +1,6 @@
 #include "interpose/opencl/workshop.h"
 
+#include "interpose/opencl/program_cache.h"
 #include "interpose/opencl/self_test.h"
 #include "interpose/real.h"
 
@@ -25,17 +26,28 @@ static struct gg_cl_workshop *join_locked(const struct gg_cl_queue *queue)
     return workshop;
 }
 
+/* Compiling even this little would add 35 ms to a process's first split on PoCL. */
+static bool obtain_program(struct gg_cl_workshop *workshop)
+{
+    const struct gg_cl_device *device = workshop->device;
+    struct gg_digest key = gg_cl_program_key(device, &(struct gg_digest){0}, gg_cl_own_source);
+    workshop->program = gg_cl_load_program(workshop->context, device, &key, "");
+    if (workshop->program)
+        return true;
+    cl_program program = workshop->program = gg_real.clCreateProgramWithSource(
+        workshop->context, 1, &(const char *){gg_cl_own_source}, NULL, NULL);
+    if (!program || gg_real.clBuildProgram(program, 1, &device->handle, "", NULL, NULL))
+        return false;
+    gg_cl_store_program(program, &key);
+    return true;
+}
+
 /* A program that failed to build is kept too, so that it is not tried at every launch. */
 static bool equip(struct gg_cl_workshop *workshop)
 {
     pthread_mutex_lock(&workshop->lock);
-    if (!workshop->program) {
-        cl_program program = workshop->program = gg_real.clCreateProgramWithSource(
-            workshop->context, 1, &(const char *){gg_cl_own_source}, NULL, NULL);
-        if (program &&
-            !gg_real.clBuildProgram(program, 1, &workshop->device->handle, "", NULL, NULL))
-            workshop->empty_kernel = gg_real.clCreateKernel(program, "gpuguard_empty", NULL);
-    }
+    if (!workshop->program && obtain_program(workshop))
+        workshop->empty_kernel = gg_real.clCreateKernel(workshop->program, "gpuguard_empty", NULL);
     bool ready = workshop->empty_kernel != NULL;
     pthread_mutex_unlock(&workshop->lock);
     return ready;

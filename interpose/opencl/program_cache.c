@@ -1,0 +1,48 @@
+#include "interpose/opencl/program_cache.h"
+
+#include "host/cache.h"
+#include "interpose/opencl/binaries.h"
+#include "interpose/real.h"
+
+#include <stdlib.h>
+
+struct gg_digest gg_cl_program_key(const struct gg_cl_device *device,
+                                   const struct gg_digest *recipe, const char *text)
+{
+    struct gg_hasher hasher;
+    gg_hasher_init(&hasher);
+    gg_hasher_add(&hasher, recipe, sizeof *recipe);
+    gg_hasher_add(&hasher, &device->common.identity, sizeof device->common.identity);
+    gg_hasher_add(&hasher, &device->compiler, sizeof device->compiler);
+    gg_hasher_add_string(&hasher, text);
+    return gg_hasher_finish(&hasher);
+}
+
+cl_program gg_cl_load_program(cl_context context, const struct gg_cl_device *device,
+                              const struct gg_digest *key, const char *options)
+{
+    size_t size;
+    unsigned char *binary = gg_cache_get("program", key, &size);
+    if (!binary)
+        return NULL;
+    cl_program program = gg_real.clCreateProgramWithBinary(
+        context, 1, &device->handle, &size, &(const unsigned char *){binary}, NULL, NULL);
+    free(binary);
+    if (program && gg_real.clBuildProgram(program, 1, &device->handle, options, NULL, NULL)) {
+        gg_real.clReleaseProgram(program);
+        return NULL;
+    }
+    return program;
+}
+
+void gg_cl_store_program(cl_program program, const struct gg_digest *key)
+{
+    size_t size = 0;
+    if (gg_cache_is_on())
+        gg_real.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    unsigned char *binary = size ? malloc(size) : NULL;
+    if (binary && gg_real.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary,
+                                           NULL) == CL_SUCCESS)
+        gg_cl_store("program", key, binary, size);
+    free(binary);
+}
