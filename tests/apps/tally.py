@@ -1,0 +1,22 @@
+"""Counts how the launches in a log ran."""
+
+from collections import Counter
+
+from opencl.drivers import assert_covered
+
+# Launches that cannot be cut by their nature, and so do not count against the share that is split.
+EXEMPT = {"one_group", "null_local_size"}
+
+
+def tally(result):
+    """Launches by the reason that kept them whole, or as "split" once their slices are checked."""
+    counts = Counter()
+    for launch in result.launches():
+        if "split_by" in launch:
+            assert_covered(result, launch)
+        counts[launch.get("whole_because", "split")] += 1
+    return counts
+
+
+def splittable(counts):
+    return sum(count for reason, count in counts.items() if reason not in EXEMPT)

@@ -1,0 +1,78 @@
+"""piglit's OpenCL program tests pass and fail as they do bare, with every launch cut."""
+
+import ast
+import gzip
+import hashlib
+import json
+import random
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from apps.tally import splittable, tally
+from harness import BUILD
+
+pytestmark = pytest.mark.apps
+
+LISTS = sorted(Path("/usr").glob("lib*/piglit/tests/cl.xml.gz")) + sorted(
+    Path("/usr/lib").glob("*/piglit/tests/cl.xml.gz")
+)
+PIGLIT = LISTS[0].parents[1] if LISTS else None
+BARE_OUTCOMES = BUILD / "apps/piglit"
+TIMEOUT = 1800
+
+
+def command_of(test):
+    options = {option.get("name"): ast.literal_eval(option.get("value")) for option in test}
+    if "filename" in options:
+        return [PIGLIT / "bin/cl-program-tester", PIGLIT / options["filename"]]
+    return [PIGLIT / "bin" / options["command"][0], *options["command"][1:]]
+
+
+def program_tests():
+    """Shuffled, with the generated ones last, so that an interrupted run is a fair sample."""
+    if not PIGLIT:
+        return [pytest.param(None, marks=pytest.mark.skip(reason="piglit is not installed"))]
+    listed = ElementTree.fromstring(gzip.decompress((PIGLIT / "tests/cl.xml.gz").read_bytes()))
+    commands = [command_of(test) for test in listed if test.get("name").startswith("program@")]
+    commands.sort()
+    random.Random(1).shuffle(commands)
+    commands.sort(key=lambda command: "generated_tests" in command[-1].parts)
+    return [pytest.param(c, id=str(c[-1].relative_to(PIGLIT))) for c in commands]
+
+
+def outcome_of(result):
+    prefix = "PIGLIT: "
+    lines = [line for line in result.out.splitlines() if line.startswith(prefix)]
+    return {"status": result.status, "verdicts": [line.removeprefix(prefix) for line in lines]}
+
+
+def bare_outcome(run, command, devices):
+    """Kept for as long as the test and the driver stay the same."""
+    drivers = [(device["name"], device["driver_version"]) for device in devices]
+    key = hashlib.sha256(repr(drivers).encode() + command[-1].read_bytes()).hexdigest()
+    kept = BARE_OUTCOMES / f"{command[-1].name}-{key[:16]}.json"
+    if kept.exists():
+        return json.loads(kept.read_text())
+    outcome = outcome_of(run.bare(*command, check=False, timeout=TIMEOUT))
+    if drivers:
+        BARE_OUTCOMES.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(outcome))
+    return outcome
+
+
+def subtests_in(outcome):
+    found = [line for line in outcome["verdicts"] if line.startswith('{"subtest"')]
+    return Counter(line.split('"')[-2] for line in found)
+
+
+@pytest.mark.parametrize("command", program_tests())
+def test_piglit(run, driver, command, record_property):
+    forced = run.guarded(*command, split="force", check=False, timeout=TIMEOUT)
+    bare = bare_outcome(run, command, forced.of_type("device"))
+    counts = tally(forced)
+    record_property("tally", (f"piglit on {driver}", counts))
+    record_property("tally", (f"piglit on {driver}, subtests", subtests_in(bare)))
+    assert outcome_of(forced) == bare
+    assert counts["split"] == splittable(counts), counts

@@ -1,0 +1,113 @@
+"""Real programs give the results of a bare run, whatever is cut and whatever is cached."""
+
+import copy
+import shutil
+from functools import cached_property
+
+import pytest
+from apps.programs import programs, results_in
+from apps.tally import splittable, tally
+from harness import BUILD, Runner
+from opencl.drivers import use_driver
+
+PROGRAMS = programs(BUILD)
+QUICK = {
+    "pocl": {"pyopencl", "clblast-axpy", "clblast-dot", "ffmpeg"},
+    "rusticl": {"clblast-dot", "clfft", "boost"},
+}
+TIMEOUT = 1800
+REBUILT = "built a sliceable copy"
+# The scan has more local memory than the device admits to, so another driver might refuse it.
+KEPT_WHOLE = {"pyopencl on rusticl": {"scan_lev1"}}
+
+
+class App:
+    """One program on one driver. Runs in the same `home` share the program's own caches."""
+
+    def __init__(self, run, program, title):
+        self.run, self.program, self.title = run, program, title
+        self.cache = run.folder / "cache"
+
+    def runner_in(self, home):
+        self.run.runs += 1
+        runner = copy.copy(self.run)
+        runner.folder = self.run.folder / home
+        runner.env = self.run.env | self.program.settle_in(runner.folder)
+        return runner
+
+    @cached_property
+    def bare_results(self):
+        found = results_in(self.runner_in("bare").bare(*self.program.command, timeout=TIMEOUT).out)
+        assert found == (self.program.expected or found) != []
+        return found
+
+    def unchanged(self, home, **settings):
+        expected = self.bare_results
+        settings = {"cache": self.cache} | settings
+        result = self.runner_in(home).guarded(*self.program.command, timeout=TIMEOUT, **settings)
+        assert results_in(result.out) == expected
+        (summary,) = result.of_type("summary")
+        assert summary["coverage"]["seen"] == len(result.launches()) > 0
+        assert result.of_type("error") == []
+        return result
+
+    def forced(self, home="home"):
+        result = self.unchanged(home, split="force", level="info")
+        excused = [x for x in result.launches() if x["kernel"] in KEPT_WHOLE.get(self.title, ())]
+        counts = tally(result)
+        assert counts["split"] >= 0.95 * (splittable(counts) - len(excused)) > 0, counts
+        return result
+
+    @cached_property
+    def cold(self):
+        return self.forced()
+
+
+def cases():
+    for name in PROGRAMS:
+        for driver, quick in QUICK.items():
+            marks = [] if name in quick else [pytest.mark.apps]
+            yield pytest.param((name, driver), marks=marks, id=f"{name}-{driver}")
+
+
+@pytest.fixture(scope="module", params=list(cases()))
+def app(request, tmp_path_factory):
+    """Shared by the tests, since compiling takes most of their time."""
+    name, driver = request.param
+    if absence := PROGRAMS[name].absence():
+        pytest.skip(absence)
+    run = Runner(tmp_path_factory.mktemp(f"{name}-{driver}"))
+    use_driver(run, driver)
+    return App(run, PROGRAMS[name], f"{name} on {driver}")
+
+
+def kernels_in(result):
+    return [launch["kernel"] for launch in result.launches()]
+
+
+def test_forced(app, record_property):
+    """With both caches cold, both warm, and only the program's own or only ours warm."""
+    record_property("tally", (app.title, tally(app.cold)))
+    if app.title.startswith("hashcat"):
+        assert REBUILT not in app.cold.err, "an offset is enough, and a rebuild takes 20 s"
+    warm = app.forced()
+    assert tally(warm) == tally(app.cold)
+    assert REBUILT not in warm.err
+    if not app.program.keeps_binaries:
+        return
+    # Nobody saw the source of the binaries that the bare run left.
+    counts = tally(app.unchanged("bare", split="force", cache=app.run.folder / "other-cache"))
+    assert counts["no_source"] == splittable(counts) > 0, counts
+    if not app.program.salts_source:
+        assert tally(app.forced("other-home")) == tally(app.cold)
+
+
+def test_default_settings(app):
+    """At first sight, with nothing cached but the source of the program's binaries; then again."""
+    kernels = kernels_in(app.cold)
+    cache = shutil.copytree(
+        app.cache, app.run.folder / "sources", ignore=shutil.ignore_patterns("cost.*", "program.*")
+    )
+    first, second = app.unchanged("home", cache=cache), app.unchanged("home", cache=cache)
+    assert kernels_in(first) == kernels_in(second) == kernels
+    assert tally(first)["split"] > 0
