@@ -3,6 +3,7 @@
 #include "interpose/budget.h"
 #include "interpose/process.h"
 #include "policy/numbers.h"
+#include "report/live.h"
 
 /* Timing a short launch disturbs it, so one that repeats is sampled, and stands for the others. */
 enum { TIME_ONE_IN = 8 };
@@ -55,7 +56,7 @@ static void end_wait(struct gg_waiting *waiting)
 }
 
 static void go_on_waiting(struct gg_waiting *waiting, const struct gg_launch *launch,
-                          enum gg_hold_cause cause, struct gg_allowance allowance)
+                          enum gg_hold_cause cause, struct gg_allowance allowance, uint64_t ns)
 {
     if (waiting->since_ns && gg_now_ns() - waiting->since_ns > LONGEST_RECORD_NS)
         end_wait(waiting);
@@ -67,6 +68,7 @@ static void go_on_waiting(struct gg_waiting *waiting, const struct gg_launch *la
         .share_percent = allowance.is_paused ? 0 : (unsigned)(100 * allowance.share + 0.5),
         .has_temperature = allowance.has_temperature,
         .celsius = allowance.celsius};
+    gg_live_holding(&waiting->hold, ns);
 }
 
 static enum gg_hold_cause cause_of_gap(struct gg_allowance allowance)
@@ -135,8 +137,9 @@ void gg_throttle_await_place(struct gg_launch *launch)
     enum gg_place place;
     for (uint64_t start_ns = gg_now_ns();
          (place = ask_place(launch, allowance.share < 1)) == GG_PLACE_BUSY;) {
-        go_on_waiting(&waiting, launch, cause, allowance);
-        nap(nap_for_place(launch, gg_now_ns() - start_ns));
+        uint64_t nap_ns = nap_for_place(launch, gg_now_ns() - start_ns);
+        go_on_waiting(&waiting, launch, cause, allowance, nap_ns);
+        nap(nap_ns);
     }
     end_wait(&waiting);
     if (place == GG_PLACE_WAIVED && settings->max_inflight)
@@ -173,7 +176,7 @@ uint64_t gg_throttle_ask_turn(struct gg_launch *launch, struct gg_waiting *waiti
     uint64_t wait_ns = ask_turn_locked(launch, allowance, ns);
     pthread_mutex_unlock(&budget->lock);
     if (wait_ns)
-        go_on_waiting(waiting, launch, cause_of_gap(allowance), allowance);
+        go_on_waiting(waiting, launch, cause_of_gap(allowance), allowance, wait_ns);
     else
         end_wait(waiting);
     gg_budget_keep_alive(budget);

@@ -137,6 +137,26 @@ void gg_live_end(const struct gg_launch *launch, const struct gg_outcome *outcom
     slot->edits++;
 }
 
+void gg_live_holding(const struct gg_hold *hold, uint64_t ns)
+{
+    struct gg_live_device *slot = slot_of(hold->launch->device);
+    uint64_t until_ns = gg_wall_ns() + ns;
+    slot->hold_cause = hold->cause;
+    slot->share_percent = hold->share_percent;
+    slot->held_until_ns = until_ns;
+    if (!begin_edit(slot))
+        return;
+    /* It has not reached the device, so the wait must not show as busy time. */
+    if (slot->launch.number == hold->launch->number && !slot->launch.groups_done)
+        slot->launch.began_ns = until_ns;
+    slot->edits++;
+}
+
+void gg_live_held(const struct gg_hold *hold)
+{
+    add(&slot_of(hold->launch->device)->held_ns, hold->held_ns);
+}
+
 struct gpuguard_counters gg_live_counters(void)
 {
     struct gpuguard_counters sum = {0};

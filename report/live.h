@@ -4,7 +4,7 @@
 #define GG_REPORT_LIVE_H
 
 #include "gpuguard.h"
-#include "policy/launch.h"
+#include "report/throttle.h"
 
 /* If no file can be made, the state is kept in private memory. */
 void gg_live_start(void);
@@ -17,6 +17,9 @@ void gg_live_busy(const struct gg_launch *launch, uint64_t ns);
 void gg_live_begin(const struct gg_launch *launch);
 void gg_live_progress(const struct gg_launch *launch, uint64_t groups_done, uint64_t start_ns);
 void gg_live_end(const struct gg_launch *launch, const struct gg_outcome *outcome);
+/* The launch is being held, and will be for `ns` more at least. */
+void gg_live_holding(const struct gg_hold *hold, uint64_t ns);
+void gg_live_held(const struct gg_hold *hold);
 struct gpuguard_counters gg_live_counters(void);
 
 #endif

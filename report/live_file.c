@@ -38,8 +38,9 @@ static int open_folder(bool create)
 static bool fill(int fd)
 {
     static const char zeros[4096];
-    for (size_t size = 0; size < sizeof(struct gg_live); size += sizeof zeros)
-        if (gg_write_quietly(fd, zeros, sizeof zeros) != sizeof zeros)
+    ssize_t written;
+    for (size_t size = 0; size < sizeof(struct gg_live); size += (size_t)written)
+        if ((written = gg_write_quietly(fd, zeros, sizeof zeros)) <= 0)
             return false;
     return true;
 }

@@ -27,8 +27,8 @@ struct gg_live_device {
     atomic_bool is_known; /* the next two are written */
     char name[128];
     struct gg_device_facts facts;
-    _Atomic uint64_t last_hold_ns; /* wall clock at its end */
-    atomic_uint hold_cause, share;
+    _Atomic uint64_t held_until_ns; /* wall clock; may lie ahead */
+    atomic_uint hold_cause, share_percent;
     atomic_uint edits; /* odd while `launch` is being written */
     struct gg_live_launch launch;
 };

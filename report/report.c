@@ -2,6 +2,7 @@
 
 #include "host/clock.h"
 #include "host/io.h"
+#include "policy/numbers.h"
 #include "report/explain.h"
 #include "report/line.h"
 #include "report/live.h"
@@ -134,7 +135,9 @@ void gg_report_begin(const struct gg_launch *launch)
     if (!is_logging())
         return;
     struct gg_line line;
-    put_request(begin_about(&line, "begin", launch), launch, !launch->local_is_null);
+    struct gg_json *json = begin_about(&line, "begin", launch);
+    put_request(json, launch, !launch->local_is_null);
+    gg_json_number(json, "groups", gg_min(gg_launch_groups(launch), INT64_MAX));
     gg_line_end(&line);
     gg_log_flush();
 }

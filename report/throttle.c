@@ -2,30 +2,40 @@
 
 #include "host/clock.h"
 #include "report/line.h"
+#include "report/live.h"
 #include "report/message.h"
 #include "report/names.h"
+#include "report/report.h"
+#include "report/summary.h"
 #include "report/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
-static const char *const cause_words[] = {[GG_HELD_BY_SHARE] = "share",
-                                          [GG_HELD_BY_TEMP] = "max_temp",
-                                          [GG_HELD_BY_INFLIGHT] = "max_inflight",
-                                          [GG_HELD_BY_RESERVE] = "reserve"};
+const char *gg_hold_cause_word(unsigned cause)
+{
+    static const char *const words[] = {[GG_HELD_BY_SHARE] = "share",
+                                        [GG_HELD_BY_TEMP] = "max_temp",
+                                        [GG_HELD_BY_INFLIGHT] = "max_inflight",
+                                        [GG_HELD_BY_RESERVE] = "reserve"};
+    return cause < sizeof words / sizeof *words ? words[cause] : "unknown";
+}
 
 static void put_hold(struct gg_json *json, const struct gg_device *device, enum gg_hold_cause cause,
                      uint64_t start_ns, uint64_t held_ns)
 {
     gg_json_number(json, "device", device->index);
-    gg_json_word(json, "cause", cause_words[cause]);
+    gg_json_word(json, "cause", gg_hold_cause_word(cause));
     gg_json_number(json, "start_ns", start_ns);
     gg_json_number(json, "held_ns", held_ns);
 }
 
 void gg_report_throttle(const struct gg_hold *hold)
 {
+    gg_live_held(hold);
+    if (gg_report_wants_every_launch())
+        gg_summary_add_hold(hold->launch->kernel, hold->held_ns);
     if (!gg_line_is_wanted())
         return;
     struct gg_line line;

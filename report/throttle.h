@@ -17,6 +17,10 @@ struct gg_hold {
     int celsius;
 };
 
+/* As in the log. Any other number is "unknown". */
+const char *gg_hold_cause_word(unsigned cause);
+
+/* When the hold has ended. */
 void gg_report_throttle(const struct gg_hold *hold);
 /* `method` is a word for the log. */
 void gg_report_reserve(const struct gg_device *device, const char *method, uint64_t usable_units);

@@ -94,6 +94,16 @@ static void begin(const char *kernel)
     gg_report_begin(&launch);
 }
 
+/* A launch that is a quarter done after this many seconds. */
+static void run_slowly(const char *seconds)
+{
+    struct gg_launch launch = next_launch("slow\033[2J", GG_OVERSIZE);
+    uint64_t start_ns = gg_wall_ns() - (uint64_t)number(seconds) * GG_SECOND;
+    gg_report_progress(&launch, 3, start_ns);
+    gg_report_progress(&launch, 6, start_ns);
+    gg_report_launch(&launch, &whole);
+}
+
 static void warn(const char *kernel)
 {
     struct gg_launch launch = next_launch(kernel, GG_SKIPPED);
@@ -211,6 +221,7 @@ static const struct {
     {"graph", run_graph},
     {"fail", fail},
     {"begin", begin},
+    {"slow", run_slowly},
     {"warn", warn},
     {"distinct", run_distinct},
     {"threads", run_threads},

@@ -53,7 +53,12 @@ def test_whole_launch(run):
 
 def test_split_launch(run):
     begin, _, second, launch = drive(run, "start", "split=k", "flush").records[2:]
-    assert fields(begin) == ABOUT | {"global": [64, 6], "local": None, "submitted_ns": 10}
+    assert fields(begin) == ABOUT | {
+        "global": [64, 6],
+        "local": None,
+        "submitted_ns": 10,
+        "groups": 12,
+    }
     assert fields(second) == {
         "launch": 1,
         "index": 1,
@@ -150,6 +155,12 @@ def test_summary(run):
     assert rows.count("1 1.25 s 1.25 s 1.25 s 1 s 1 - 0 b") == 1
     assert "2 3 us 1.5 us 1.5 us 1.5 us 0 - 0 a" in rows
     assert "3 whole (short): it was expected to be short" in rows
+
+
+@pytest.mark.parametrize("loaded, shown", [("", "_Z4fillPi"), ("libstdc++.so.6", "fill")])
+def test_summary_demangles_only_with_the_programs_own_runtime(run, loaded, shown):
+    steps = ["start", "whole=_Z4fillPi", "finish"]
+    assert f"  {shown}\n" in drive(run, *steps, summary="on", env={"LD_PRELOAD": loaded}).err
 
 
 def test_summary_of_very_many_kernels_is_bounded_and_adds_up(run):
