@@ -20,10 +20,13 @@ CORE_OBJECTS := $(call objects_in,policy host report)
 HOOK_OBJECTS := $(call objects_in,interpose,$(if $(filter 0,$(HAVE_CUDA)),-not -path '*/cuda/*'))
 CLI_OBJECTS := $(call objects_in,cli)
 
+VERSION := $(shell sed -n 's/.*GPUGUARD_VERSION "\(.*\)"/\1/p' include/gpuguard.h)
+SONAME = libgpuguard.so.$(firstword $(subst ., ,$(VERSION)))
 LIBRARY = $(BUILD)/libgpuguard.so
 COMMAND = $(BUILD)/gpuguard
 EXAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
+.DELETE_ON_ERROR:
 .PHONY: all examples everything docs lint clean print-flags print-nvcc
 all: $(LIBRARY) $(COMMAND) examples
 ifeq ($(HAVE_CUDA),0)
@@ -36,6 +39,9 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden -c $< -o $@
 
+# The lists of uthash assert, and the library must never abort.
+$(CORE_OBJECTS) $(HOOK_OBJECTS): PROJECT_FLAGS += -DNDEBUG
+
 $(BUILD)/exports.map: interpose/exports.map.in $(shell find interpose -name '*.def')
 	@mkdir -p $(@D)
 	$(CC) -E -P -x c $(PROJECT_FLAGS) $< -o $@
@@ -44,13 +50,18 @@ $(BUILD)/exports.map: interpose/exports.map.in $(shell find interpose -name '*.d
 # Bsymbolic: the address of a hook must be ours, whatever else defines its name.
 $(LIBRARY): $(CORE_OBJECTS) $(HOOK_OBJECTS) $(BUILD)/exports.map
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,--version-script=$(BUILD)/exports.map \
-	    -Wl,-z,nodelete -Wl,-Bsymbolic $(filter %.o,$^) -o $@ -pthread -ldl
+	    -Wl,-soname,$(SONAME) -Wl,-z,nodelete -Wl,-Bsymbolic $(filter %.o,$^) -o $@ -pthread -ldl
+	ln -sf $(@F) $(BUILD)/$(SONAME)
 
 $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(COMMAND): $(CLI_OBJECTS) $(BUILD)/core.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread -ldl
+
+$(BUILD)/examples/embedded: examples/embedded.c $(LIBRARY)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) $< -o $@ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..' -lgpuguard -lOpenCL
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

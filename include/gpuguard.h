@@ -61,7 +61,7 @@ struct gpuguard_record {
     int error;          /* the API's code, or 0 */
 };
 
-typedef void gpuguard_listener(const struct gpuguard_record *record, void *context);
+typedef void (*gpuguard_listener)(const struct gpuguard_record *record, void *context);
 
 /* Has `listener` receive every later record, whether or not a log is kept; NULL stops that. Once
  * this returns, the previous listener is not running on any other thread, and is not called again.
@@ -69,7 +69,7 @@ typedef void gpuguard_listener(const struct gpuguard_record *record, void *conte
  * Calls come one at a time, from the program's threads or ours, until the process exits. The
  * listener may call the functions of this header. It must not call OpenCL or CUDA, wait for a
  * thread that may be doing so, or throw. While there is a listener every launch is timed. */
-void gpuguard_listen(gpuguard_listener *listener, void *context);
+void gpuguard_listen(gpuguard_listener listener, void *context);
 
 /* Between these calls, which nest, the calling thread's launches are neither split nor held back,
  * so nothing keeps them under the watchdog. They are still counted and logged. */

@@ -104,7 +104,7 @@ GG_EXPORT void gpuguard_read_counters(struct gpuguard_counters *counters, size_t
     memcpy(counters, &ours, gg_min(size, sizeof ours));
 }
 
-GG_EXPORT void gpuguard_listen(gpuguard_listener *listener, void *context)
+GG_EXPORT void gpuguard_listen(gpuguard_listener listener, void *context)
 {
     check_link_order();
     if (!gg_is_forked())

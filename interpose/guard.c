@@ -61,7 +61,7 @@ static void announce_whole(const struct gg_launch *launch)
     const struct gg_estimate *estimate = &launch->estimate;
     if (launch->reason == GG_SHORT)
         return;
-    if (gg_exceeds_max_items(gg_active_settings(), launch))
+    if (gg_exceeds_max_items(gg_active_settings(), launch) && !launch->is_exempt)
         gg_warn_max_items_unmet(launch, true);
     if (gg_invades_reserve(gg_active_settings(), launch) && !launch->is_exempt)
         gg_warn_reserve_unmet(launch);

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-void gg_listener_set(gpuguard_listener *listener, void *context);
+void gg_listener_set(gpuguard_listener listener, void *context);
 bool gg_listener_exists(void);
 void gg_listener_tell(const struct gpuguard_record *record);
 

@@ -1,4 +1,3 @@
-#define NDEBUG /* utlist would assert, and the library never aborts */
 #include "interpose/opencl/worker.h"
 
 #include "host/clock.h"
