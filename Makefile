@@ -57,7 +57,9 @@ $(BUILD)/core.a: $(CORE_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(COMMAND): $(CLI_OBJECTS) $(BUILD)/core.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread -ldl
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -pthread -ldl -lyajl -lz -liberty
+
+$(BUILD)/obj/cli/report/as_page.o: $(wildcard cli/report/page.*)
 
 $(BUILD)/examples/embedded: examples/embedded.c $(LIBRARY)
 	@mkdir -p $(@D)

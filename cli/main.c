@@ -12,6 +12,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "[flags] -- PROGRAM [ARGUMENT...]", "Run a program under guard.", gg_run_command},
+    {"report", "[flags] LOG...", "Sum up logs as a table, JSON, a page or a trace.",
+     gg_report_command},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 

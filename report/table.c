@@ -54,7 +54,7 @@ static void print_reason(const struct gg_table_style *style, enum gg_reason reas
 
 void gg_table_print(struct gg_tally *tally, const struct gg_table_style *style)
 {
-    if (tally->all.count)
+    if (tally->all.count || tally->all.timed)
         print_kernels(tally, style);
     for (enum gg_reason reason = 0; reason <= GG_NO_REASON; reason++)
         if (tally->whole[reason].count)

@@ -66,6 +66,15 @@ void gg_tally_launch(struct gg_tally *tally, struct gg_kernel_tally *kernel, enu
         count_reason(&tally->whole[reason], kernel, one.total_ns);
 }
 
+void gg_tally_unfinished(struct gg_tally *tally, struct gg_kernel_tally *kernel, uint64_t device_ns,
+                         uint64_t longest_slice_ns)
+{
+    struct gg_totals part = {
+        .timed = device_ns != 0, .total_ns = device_ns, .longest_slice_ns = longest_slice_ns};
+    merge(kernel ? &kernel->totals : &tally->unlisted, &part);
+    merge(&tally->all, &part);
+}
+
 void gg_tally_hold(struct gg_tally *tally, struct gg_kernel_tally *kernel, uint64_t held_ns)
 {
     struct gg_totals one = {.held_ns = held_ns};

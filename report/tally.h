@@ -38,6 +38,9 @@ struct gg_tally {
 struct gg_kernel_tally *gg_tally_kernel(struct gg_tally *tally, const char *name);
 void gg_tally_launch(struct gg_tally *tally, struct gg_kernel_tally *kernel, enum gg_reason reason,
                      const struct gg_outcome *outcome);
+/* The slices of a launch that never ended count in the times, though it is not counted. */
+void gg_tally_unfinished(struct gg_tally *tally, struct gg_kernel_tally *kernel, uint64_t device_ns,
+                         uint64_t longest_slice_ns);
 /* A hold with no kernel counts only in `all`. */
 void gg_tally_hold(struct gg_tally *tally, struct gg_kernel_tally *kernel, uint64_t held_ns);
 /* Kernels that failed come first, so that no cut hides them; then the costliest. */

@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
@@ -28,6 +31,10 @@ class Run:
 
     def messages(self):
         return [line for line in self.err.splitlines() if line.startswith("gpuguard: ")]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def read_log(path):

@@ -1,0 +1,12 @@
+/* The flags of the subcommands other than `run`. */
+#ifndef GG_CLI_OPTIONS_H
+#define GG_CLI_OPTIONS_H
+
+#include <getopt.h>
+
+enum { GG_OPTIONS_END = -1, GG_BAD_OPTION = '?', GG_HELP_OPTION = 'h' };
+
+/* As getopt_long, but says what is wrong in our own words. `options` includes "help". */
+int gg_next_option(int argc, char **argv, const struct option *options);
+
+#endif

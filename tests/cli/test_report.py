@@ -1,0 +1,207 @@
+"""What `gpuguard report` finds, and its forms."""
+
+import html
+import json
+import math
+import random
+import re
+
+import pytest
+from cli.logs import COMMAND, MS, encode, figures, launch, opening, record, report, split, usual
+from harness import needs
+from opencl.drivers import LONG_SINE, use_driver
+from report.driving import drive
+
+HOSTILE = '</script><img src=x onerror="document.title=1">\x1b[2J\u202e<!--'
+
+
+def test_text(run):
+    assert [" ".join(line.split()) for line in report(run, usual()).out.splitlines()] == [
+        "5 launches (1 split, 1 failed) by 1 process in 1.9 s",
+        "Device: Test GPU (cuda), watchdog 2 s, slices of 100 ms",
+        "",
+        "launches total median p99 longest slice split held errors kernel",
+        "1 - - - - 0 - 1 bad",
+        "1 1.5 s 1.5 s 1.5 s 1.5 s 0 - 0 scan",
+        "1 80 ms 80 ms 80 ms 40 ms 1 20 ms 0 trace",
+        "2 6 us 2 us 4 us 4 us 0 - 0 add",
+        "3 whole (short): it was expected to be short",
+        "1 whole (no_source): the program came as a binary whose source was never seen; delete the "
+        "program's own kernel cache and run it once under gpuguard",
+        "the longest took 1.5 s: scan",
+        "1 failed with CUDA_ERROR_LAUNCH_FAILED, first in bad",
+        "20 ms held back (share)",
+    ]
+
+
+def test_the_summary_is_the_same_table(run):
+    result = drive(run, "start", "whole=a", "split=b", "graph=g", "finish", summary="on")
+    table = result.err.split("\n", 1)[1]
+    assert table.count("\n") == 6
+    assert run.bare(COMMAND, "report", "log").out.endswith(table)
+
+
+def test_time_held_back_agrees_in_log_summary_and_report(run):
+    use_driver(run, "pocl")
+    result = run.guarded(LONG_SINE, 60000, 200, share=25, slice="2ms", summary="on")
+    held_ns = sum(hold["held_ns"] for hold in result.of_type("throttle"))
+    found = figures(run, result.records)
+    assert held_ns > 0 and found["held"] == [{"cause": "share", "held_ns": held_ns}]
+    for totals in found, *result.of_type("summary"):
+        assert totals["kernels"][0]["held_ns"] == held_ns
+    assert result.err.splitlines()[-1] in report(run, result.records).out
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 100, 5001])
+def test_percentiles(run, count):
+    chance = random.Random(count)
+    times = [int(10 ** chance.uniform(0, 11)) for _ in range(count)]
+    (kernel,) = figures(run, [launch("k", ns) for ns in times])["kernels"]
+    assert (kernel["count"], kernel["total_ns"]) == (count, sum(times))
+    for key, share in [("median_ns", 50), ("p99_ns", 99)]:
+        exact = sorted(times)[math.ceil(count * share / 100) - 1]
+        assert kernel[key] == pytest.approx(exact, rel=0.016)
+
+
+def test_an_abrupt_end_names_what_was_running(run):
+    log = opening() + [launch("done", 5)] + split("suspect")[:2]
+    out = report(run, log).out
+    assert "app, pid 7 on node1 ends abruptly" in out
+    assert "running suspect (launch 9), after 1 slice and 50% of its work-groups" in out
+    assert "The last to end was done" in report(run, log[:3]).out
+    assert "exited with work unfinished" in report(run, [*log, record("summary")]).out
+
+
+def test_slices_of_a_launch_that_never_ended_count_in_the_times(run):
+    log = opening() + split("suspect")[:4]
+    assert "0 80 ms - - 40 ms 0 20 ms 0 suspect" in " ".join(report(run, log).out.split())
+    found = figures(run, log)
+    assert found["totals"]["total_ns"] == found["processes"][0]["total_ns"] == 80 * MS
+
+
+def test_hosts_with_equal_pids_stay_apart(run):
+    other = [r | {"run": "b"} for r in opening(host="node2", rank=1) + split("trace")[:1]]
+    log = usual()
+    found = figures(run, log[:7] + other + log[7:])["processes"]
+    assert [(p["host"], p["end"], p["count"], len(p["unfinished"])) for p in found] == [
+        ("node2", "abrupt", 0, 1),
+        ("node1", "exit", 5, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    "mangled, shown",
+    [
+        ("_Z5saxpyifPfS_", "saxpy"),
+        ("_ZN2at12_GLOBAL__N_14fillIfLi4EEEvPT_", "at::fill<float, 4>"),
+        ("_Z1kI1AI80" + "x" * 80 + "ELi2EEvv", "k<A<>, 2>"),
+        ("_Z1kI" + "3int" * 600 + "Evv", "k<" + "int, " * 24 + "in..."),
+        ("_Znonsense", "_Znonsense"),
+    ],
+    ids=["plain", "template", "nested", "long", "invalid"],
+)
+def test_cpp_names_are_shortened(run, mangled, shown):
+    (kernel,) = figures(run, [launch(mangled, 1)])["kernels"]
+    assert (kernel["kernel"], kernel["name"]) == (mangled, shown)
+
+
+def test_a_name_that_expands_without_end_stays_mangled(run):
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    mangled = "_Z1f1AIiiE" + "".join(f"S_IS{d}_S{d}_E" for d in digits)
+    assert figures(run, [launch(mangled, 1)])["kernels"][0]["name"].startswith("_Z1f")
+
+
+def hostile_log():
+    return [*opening(host=HOSTILE), *split(HOSTILE), launch(HOSTILE, 1, error=HOSTILE)]
+
+
+def test_names_stay_text(run):
+    out = report(run, hostile_log(), "--html", "page", "--trace", "trace").out
+    assert all(line.isprintable() for line in out.split("\n"))
+    assert figures(run, hostile_log())["kernels"][0]["kernel"] == HOSTILE
+    assert page_data(run)["kernels"][0]["kernel"] == HOSTILE
+    assert "<img" not in (run.folder / "page").read_text()
+    assert any(event["name"].startswith("</script>") for event in trace_events(run))
+
+
+def trace_events(run):
+    return json.loads((run.folder / "trace").read_text())["traceEvents"]
+
+
+def page_data(run):
+    page = (run.folder / "page").read_text()
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
+
+
+def test_trace_has_a_track_for_each_queue_and_nests_slices(run):
+    report(run, [*opening(), *split("k"), launch("beside", MS, queue=2)], "--trace", "trace")
+    events = trace_events(run)
+    tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    spans = [e for e in events if e["ph"] == "X"]
+    assert [(tracks[e["tid"]], e["name"], e["ts"] - spans[0]["ts"], e["dur"]) for e in spans] == [
+        ("device 0, queue 1", "slice", 0, 40000),
+        ("device 0, held back", "share", 40000, 20000),
+        ("device 0, queue 1", "slice", 60000, 40000),
+        ("device 0, queue 1", "k", 0, 100000),
+        ("device 0, queue 2", "beside", 0, 1000),
+    ]
+
+
+def test_launches_that_overlap_on_a_queue_become_async_events(run):
+    report(run, [launch("a", 2 * MS), launch("b", 2 * MS, MS)], "--trace", "trace")
+    shown = [(e["ph"], e["name"]) for e in trace_events(run) if e["ph"] != "M"]
+    assert shown == [("X", "a"), ("b", "b"), ("e", "b")]
+
+
+def test_a_large_page_is_bounded_and_keeps_the_longest(run):
+    log = [launch("<" * 300 + str(i % 900), 500, i * MS, queue=i % 70) for i in range(60000)]
+    log.insert(30000, launch("spike", 900 * MS, 30000 * MS))
+    report(run, log, "--html", "page")
+    assert (run.folder / "page").stat().st_size < 5 * 2**20
+    data = page_data(run)
+    assert len(data["marks"]) < 60000
+    assert sum(mark[5] for mark in data["marks"]) == 60001
+    longest = max(data["marks"], key=lambda mark: mark[7])
+    assert (data["kernels"][longest[2]]["name"], longest[7]) == ("spike", 900 * MS)
+    assert sum(k["count"] for k in [*data["kernels"], data["other_kernels"]]) == 60001
+
+
+@pytest.mark.parametrize("flag", ["--html", "--trace"])
+def test_outputs_never_replace_a_log_and_failures_are_named(run, flag):
+    (run.folder / "first").write_bytes(encode(usual()))
+    for name in ["first", "log"]:
+        assert report(run, usual(), flag, name, check=False).status == 2
+        assert (run.folder / name).read_bytes() == encode(usual())
+    for path, cause in [("/dev/full", "No space"), ("missing/out", "No such file")]:
+        result = report(run, usual(), flag, path, check=False)
+        assert result.status == 1 and cause in result.err
+
+
+def test_a_misspelt_flag(run):
+    result = report(run, usual(), "--jsno", check=False)
+    assert result.status == 2 and "did you mean --json?" in result.err
+
+
+@pytest.mark.apps
+@needs("chromium")
+def test_the_page_in_a_browser(run):
+    report(run, hostile_log(), "--html", "page.html")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
+    page = run.bare("chromium", *flags, f"--user-data-dir={run.folder}/profile", "page.html").out
+    shown = page.split("<style>")[0]
+    assert "<title>gpuguard report</title>" in shown
+    assert re.search(r"<canvas[^>]* width=", shown), "the timeline was not drawn"
+    cells = [html.unescape(cell) for cell in re.findall(r">([^<>]*)</td>", shown)]
+    assert cells[0].startswith("</script><img") and cells[1:3] == ["2", "80 ms"]
+
+
+@pytest.mark.apps
+@needs("mpirun")
+def test_ranks_of_mpirun_are_merged(run):
+    use_driver(run, "pocl")
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"]
+    run.bare(*mpirun, COMMAND, "run", "--log", "%h-%r.jsonl", "--", LONG_SINE, 4096, 10)
+    logs = sorted(run.folder.glob("*.jsonl"))
+    merged = json.loads(run.bare(COMMAND, "report", "--json", *logs).out)
+    assert len(logs) == merged["kernels"][0]["count"] == 3
+    assert [process["rank"] for process in merged["processes"]] == [0, 1, 2]
