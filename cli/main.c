@@ -14,6 +14,7 @@ static const struct command {
     {"run", "[flags] -- PROGRAM [ARGUMENT...]", "Run a program under guard.", gg_run_command},
     {"report", "[flags] LOG...", "Sum up logs as a table, JSON, a page or a trace.",
      gg_report_command},
+    {"top", "[flags]", "Watch your guarded processes.", gg_top_command},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 

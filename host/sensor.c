@@ -94,3 +94,9 @@ bool gg_sensor_read(const struct gg_sensor *sensor, double *celsius)
     return sensor->hwmon_file ? read_hwmon(sensor->hwmon_file, celsius)
                               : read_nvml(sensor->nvml_device, celsius);
 }
+
+void gg_sensor_close(struct gg_sensor *sensor)
+{
+    free(sensor->hwmon_file);
+    *sensor = (struct gg_sensor){0};
+}

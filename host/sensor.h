@@ -13,5 +13,6 @@ struct gg_sensor {
 bool gg_sensor_open(struct gg_sensor *sensor, const char *sysroot,
                     const struct gg_device_facts *facts);
 bool gg_sensor_read(const struct gg_sensor *sensor, double *celsius);
+void gg_sensor_close(struct gg_sensor *sensor);
 
 #endif

@@ -1,0 +1,80 @@
+#include "cli/top/sample.h"
+
+#include "cli/memory.h"
+#include "host/clock.h"
+#include "report/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { READ_ATTEMPTS = 8 };
+
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
+/* Reading, unlike mapping, cannot fault on a file that shrinks. */
+static bool read_device(int fd, unsigned device, struct gg_live_device *state)
+{
+    off_t at = (off_t)(offsetof(struct gg_live, devices) + device * sizeof *state);
+    off_t edits_at = at + (off_t)offsetof(struct gg_live_device, edits);
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        unsigned before = 1, after = 0;
+        if (pread(fd, &before, sizeof before, edits_at) < 0 ||
+            pread(fd, state, sizeof *state, at) != sizeof *state || !state->is_known ||
+            pread(fd, &after, sizeof after, edits_at) < 0)
+            return false;
+        if (before == after && before % 2 == 0)
+            break;
+    }
+    TERMINATE(state->name);
+    TERMINATE(state->facts.pci);
+    TERMINATE(state->launch.kernel);
+    return true;
+}
+
+static void add_process(const char *name, int fd, void *context)
+{
+    static struct gg_live live;
+    struct gg_sample *sample = context;
+    const ssize_t head_size = offsetof(struct gg_live, devices);
+    if (pread(fd, &live, head_size, 0) != head_size || !live.magic)
+        return;
+    if (live.magic != GG_LIVE_MAGIC) {
+        sample->foreign++;
+        return;
+    }
+    struct gg_top_row row = {.file = gg_hash_text(GG_HASH_SEED, name), .pid = live.pid};
+    memcpy(row.program, live.program, sizeof row.program - 1);
+    for (; row.device < GG_LIVE_DEVICES; row.device++) {
+        if (!read_device(fd, row.device, &row.state))
+            continue;
+        sample->rows = gg_needed(reallocarray(sample->rows, sample->count + 1, sizeof row));
+        sample->rows[sample->count++] = row;
+    }
+}
+
+static int by_process(const void *left, const void *right)
+{
+    const struct gg_top_row *a = left, *b = right;
+    if (a->pid != b->pid)
+        return a->pid < b->pid ? -1 : 1;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->device > b->device) - (a->device < b->device);
+}
+
+int gg_sample_take(struct gg_sample *sample)
+{
+    *sample = (struct gg_sample){0};
+    int error = gg_live_files_each(add_process, sample);
+    sample->wall_ns = gg_wall_ns();
+    if (sample->rows)
+        qsort(sample->rows, sample->count, sizeof *sample->rows, by_process);
+    return error;
+}
+
+const struct gg_top_row *gg_sample_find(const struct gg_sample *sample,
+                                        const struct gg_top_row *row)
+{
+    return sample->rows ? bsearch(row, sample->rows, sample->count, sizeof *row, by_process) : NULL;
+}
