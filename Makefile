@@ -90,6 +90,7 @@ print-flags:
 print-nvcc:
 	@echo $(NVCC)
 
+include packaging/packaging.mk
 include tests/tests.mk
 
 everything: test-programs $(UNIT_TESTS)
