@@ -26,4 +26,12 @@ static inline uint64_t gg_scale(uint64_t value, uint64_t numerator, uint64_t den
     return scaled < (double)largest ? (uint64_t)scaled : largest;
 }
 
+static inline uint64_t gg_largest_divisor(uint64_t number, uint64_t limit)
+{
+    uint64_t divisor = gg_max(gg_min(number, limit), 1);
+    while (number % divisor)
+        divisor--;
+    return divisor;
+}
+
 #endif

@@ -6,54 +6,6 @@
 #include "report/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-#define BAD_ACCESS \
-    "This kernel or an earlier one made a bad memory access; check indices and buffer sizes."
-#define RESET "Check indices and buffer sizes, and look in `dmesg` for a GPU reset."
-
-static const struct {
-    const char *name, *advice;
-} advice_table[] = {
-    {"CL_MEM_OBJECT_ALLOCATION_FAILURE",
-     "Its buffers do not fit in the device's memory; use smaller ones, or free others."},
-    {"CL_OUT_OF_RESOURCES", "It may have made a bad memory access, been stopped by the watchdog or "
-                            "asked for too much local memory. " RESET},
-    {"CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST",
-     "An event that it waited for failed; look for an earlier error."},
-    {"CL_INVALID_PROGRAM_EXECUTABLE", "Build its program for the device of this queue."},
-    {"CL_INVALID_KERNEL_ARGS", "An argument was never set; check each clSetKernelArg."},
-    {"CL_INVALID_WORK_GROUP_SIZE",
-     "The local size must divide the global size, match any reqd_work_group_size and be within "
-     "CL_KERNEL_WORK_GROUP_SIZE."},
-    {"CL_INVALID_WORK_ITEM_SIZE", "Keep the local size within CL_DEVICE_MAX_WORK_ITEM_SIZES."},
-    {"CUDA_ERROR_INVALID_VALUE",
-     "Check the grid, the block and the dynamic shared memory against the device's limits."},
-    {"CUDA_ERROR_OUT_OF_MEMORY", "The device's memory is full; `nvidia-smi` shows who holds it."},
-    {"CUDA_ERROR_NO_BINARY_FOR_GPU",
-     "It has no code for this GPU; build it for this architecture."},
-    {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
-     "It was built by a toolkit newer than the driver; update the driver."},
-    {"CUDA_ERROR_ILLEGAL_ADDRESS", BAD_ACCESS},
-    {"CUDA_ERROR_MISALIGNED_ADDRESS", BAD_ACCESS},
-    {"CUDA_ERROR_LAUNCH_FAILED", BAD_ACCESS},
-    {"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
-     "Its block needs too many registers, or its arguments are wrong; try a smaller block."},
-    {"CUDA_ERROR_LAUNCH_TIMEOUT",
-     "The watchdog stopped it; lower GPUGUARD_SLICE, or use a GPU that drives no display."},
-    {"CUDA_ERROR_ASSERT", "An assert failed in this kernel or an earlier one; see its message."},
-    {"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
-     "A cooperative grid must be resident all at once; launch fewer blocks."},
-};
-
-static const char *advice_for_error(const char *name)
-{
-    for (size_t i = 0; i < sizeof advice_table / sizeof *advice_table; i++)
-        if (!strcmp(advice_table[i].name, name))
-            return advice_table[i].advice;
-    return "Look that name up in the API's reference; GPUGUARD_LOG records the launch's sizes.";
-}
 
 static const char *remedy_for_whole(enum gg_reason reason)
 {
@@ -67,17 +19,6 @@ static const char *remedy_for_whole(enum gg_reason reason)
     default:
         return "Give each launch less work, or raise the driver's limit.";
     }
-}
-
-void gg_explain_failure(const struct gg_launch *launch, int code)
-{
-    const char *name = gg_error_name(launch->device->api, code);
-    char subject[48];
-    snprintf(subject, sizeof subject, "%" PRIx64 " %d",
-             gg_hash_text(GG_HASH_SEED, launch->kernel ? launch->kernel : ""), code);
-    gg_say_once(GG_ERROR, subject, "kernel %s failed on %s with error %d (%s). %s",
-                gg_name_phrase(launch->kernel).text, launch->device->name, code, name,
-                advice_for_error(name));
 }
 
 void gg_explain_device(const struct gg_device *device)

@@ -5,8 +5,6 @@
 
 #include "policy/launch.h"
 
-/* Once for each kernel and code. */
-void gg_explain_failure(const struct gg_launch *launch, int code);
 /* At level info: a device, and each kernel's first split. */
 void gg_explain_device(const struct gg_device *device);
 void gg_explain_split(const struct gg_launch *launch, const struct gg_outcome *outcome);

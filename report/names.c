@@ -1,13 +1,15 @@
 #include "report/names.h"
 
-static const struct {
-    enum gg_api api;
-    int code;
-    const char *name;
-} errors[] = {
-#define GG_ERROR_NAME(api, code, name) {api, code, name},
+#define UNTOLD                                                    \
+    GG_IMMEDIATE, GG_ABOUT_OTHER, "gpuguard knows no more of it", \
+        "Look the error up in the API's reference."
+
+static const struct gg_error errors[] = {
+#define GG_ERROR_NAME(api, code, name) {api, code, name, UNTOLD},
+#define GG_ERROR_TOLD(...) {__VA_ARGS__},
 #include "report/errors.def"
 #undef GG_ERROR_NAME
+#undef GG_ERROR_TOLD
 };
 
 static const struct {
@@ -24,12 +26,18 @@ const char *gg_api_word(enum gg_api api)
     return api == GG_CUDA ? "cuda" : "opencl";
 }
 
-const char *gg_error_name(enum gg_api api, int code)
+const struct gg_error *gg_error_of(enum gg_api api, int code)
 {
+    static const struct gg_error unknown = {GG_OPENCL, 0, "unknown", UNTOLD};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
         if (errors[i].api == api && errors[i].code == code)
-            return errors[i].name;
-    return "unknown";
+            return &errors[i];
+    return &unknown;
+}
+
+const char *gg_error_name(enum gg_api api, int code)
+{
+    return gg_error_of(api, code)->name;
 }
 
 const char *gg_reason_word(enum gg_reason reason)

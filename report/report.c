@@ -4,6 +4,7 @@
 #include "host/io.h"
 #include "policy/numbers.h"
 #include "report/explain.h"
+#include "report/failure.h"
 #include "report/line.h"
 #include "report/live.h"
 #include "report/log.h"

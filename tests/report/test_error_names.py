@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT
 
-TABLE = re.findall(r'\((GG_\w+), (-?\d+), "(\w+)"\)', (ROOT / "report/errors.def").read_text())
+TABLE = re.findall(r'\((GG_\w+), (-?\d+), "(\w+)"', (ROOT / "report/errors.def").read_text())
 
 
 def check(api, declared, required):
@@ -33,8 +33,3 @@ def test_cuda():
         pytest.skip("there is no cuda.h")
     found = re.findall(r"^\s*(CUDA_ERROR_\w+)\s*=\s*(\d+)", headers[0].read_text("latin-1"), re.M)
     check("GG_CUDA", {name: int(code) for name, code in found}, range(700, 722))
-
-
-def test_advice_is_given_for_real_names():
-    advised = set(re.findall(r'\{"(C\w+)",', (ROOT / "report/explain.c").read_text()))
-    assert advised and advised <= {name for _, _, name in TABLE}

@@ -144,7 +144,7 @@ def test_trouble_on_stderr_harms_nothing(tmp_path, trouble):
             stream.close()
         process = spawn("start", "warn=k", "fail=-5", log=tmp_path / "log", stderr=writer)
         assert process.wait(timeout=60) == 0
-    assert read_log(tmp_path / "log")[-1]["type"] == "error"
+    assert [record["type"] for record in read_log(tmp_path / "log")[-2:]] == ["error", "finding"]
 
 
 def test_without_stderr_no_message_lands_in_a_file(tmp_path):
@@ -152,4 +152,4 @@ def test_without_stderr_no_message_lands_in_a_file(tmp_path):
     options = {"stdout": subprocess.PIPE, "preexec_fn": lambda: os.close(2)}
     assert spawn(*steps, log=tmp_path / "log", **options).communicate(timeout=60)[0] == b"2\n"
     assert (tmp_path / "own").read_bytes() == b""
-    assert read_log(tmp_path / "log")[-1]["type"] == "error"
+    assert [record["type"] for record in read_log(tmp_path / "log")[-2:]] == ["error", "finding"]

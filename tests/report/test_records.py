@@ -80,21 +80,21 @@ def test_launch_with_no_grid_and_no_times(run):
 
 
 def test_each_failure_is_logged_and_explained_once(run):
-    result = drive(run, "start", "fail=-54", "fail=-54", "fail=-9999")
+    result = drive(run, "start", "fail=-54", "fail=-54", "fail=-8888")
     errors = [(r["launch"], r["kernel"], r["code"], r["name"]) for r in result.of_type("error")]
     name = "CL_INVALID_WORK_GROUP_SIZE"
     assert errors == [
         (1, "broken", -54, name),
         (2, "broken", -54, name),
-        (3, "broken", -9999, "unknown"),
+        (3, "broken", -8888, "unknown"),
     ]
     assert result.launches()[0]["error"] == name
     first, second = result.messages()
-    assert name in first and "broken" in first and "must divide" in first
-    assert "-9999" in second
+    assert name in first and "broken" in first and "must divide" in result.err
+    assert "-8888" in second
 
 
-@pytest.mark.parametrize("step, kind", [("begin=k", "begin"), ("fail=-5", "error")])
+@pytest.mark.parametrize("step, kind", [("begin=k", "begin"), ("fail=-5", "finding")])
 def test_written_through_before_a_kill(run, step, kind):
     result = drive(run, "start", step, "kill", check=False)
     assert (result.status, result.records[-1]["type"]) == (-9, kind)
@@ -186,15 +186,15 @@ def test_warnings_give_figures_and_a_remedy_once(run):
 
 
 def test_messages_of_one_kind_are_capped(run):
-    messages = drive(run, "start", *[f"fail={-i}" for i in range(1, 100)], "warn=k").messages()
-    assert len(messages) == 32 + 5
-    assert "No more messages" in messages[31]
+    result = drive(run, "start", *[f"fail={-i}" for i in range(40, 140)], "warn=k")
+    assert len(result.messages()) == 32 + 5
+    assert result.err.count("No more messages") == 1
 
 
 @pytest.mark.parametrize("level, count", [("silent", 0), ("error", 1), ("warn", 6), ("info", 8)])
 def test_levels(run, level, count):
     result = drive(run, "start", "fail=-5", "warn=k", "split=k", level=level)
-    assert len(result.err.splitlines()) == count
+    assert (len(result.messages()), bool(result.err)) == (count, count > 0)
 
 
 def test_escapes_in_the_name_of_the_log(run):

@@ -1,0 +1,20 @@
+/* One .icd file, and the library that it names. */
+#ifndef GG_SETUP_ICD_FILE_H
+#define GG_SETUP_ICD_FILE_H
+
+#include "host/setup/finding.h"
+#include "host/setup/loader.h"
+
+struct gg_icd {
+    char source[GG_PLACE_SIZE];  /* the file, or the variable, that names it */
+    char library[GG_PLACE_SIZE]; /* as it was meant, without stray bytes */
+};
+
+/* True if the loader would read the name as it was meant. Otherwise there is a finding. */
+bool gg_icd_read(struct gg_findings *findings, const struct gg_loader *loader, const char *path,
+                 struct gg_icd *icd);
+/* Loads the library as the loader does, so it runs the driver's code. */
+void gg_icd_try(struct gg_findings *findings, const char *root, const struct gg_loader *loader,
+                const struct gg_icd *icd);
+
+#endif

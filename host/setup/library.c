@@ -1,0 +1,145 @@
+#include "host/setup/library.h"
+
+#include "host/append.h"
+#include "host/io.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#if defined(__aarch64__)
+#define TRIPLET "aarch64-linux-gnu"
+#else
+#define TRIPLET "x86_64-linux-gnu"
+#endif
+#define SYSTEM_FOLDERS "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib"
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
+
+/* Our own header, which the linker provides. */
+extern const ElfW(Ehdr) __ehdr_start;
+
+struct cache_header {
+    char magic[sizeof CACHE_MAGIC - 1];
+    uint32_t count, unused[6];
+};
+
+/* Offsets count from the header. */
+struct cache_entry {
+    uint32_t flags, name, path, unused[3];
+};
+
+struct gg_mapped gg_map_file(const char *path)
+{
+    struct stat status;
+    void *bytes = MAP_FAILED;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return (struct gg_mapped){0};
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    return bytes == MAP_FAILED ? (struct gg_mapped){0}
+                               : (struct gg_mapped){bytes, (size_t)status.st_size};
+}
+
+void gg_unmap_file(struct gg_mapped file)
+{
+    if (file.bytes)
+        munmap((void *)file.bytes, file.size);
+}
+
+bool gg_file_mentions(struct gg_mapped file, const char *text)
+{
+    return file.bytes && memmem(file.bytes, file.size, text, strlen(text));
+}
+
+static void consider(struct gg_place *place, const char *path, const char *why)
+{
+    ElfW(Ehdr) header = {0};
+    if (*place->path || access(path, F_OK) != 0)
+        return;
+    gg_read_text(path, (char *)&header, sizeof header);
+    bool foreign = !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+                   (header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+                    header.e_machine != __ehdr_start.e_machine);
+    if (!foreign) {
+        GG_APPEND(place->path, "%s", path);
+        place->why = why;
+    } else if (!*place->foreign) {
+        GG_APPEND(place->foreign, "%s", path);
+    }
+}
+
+static size_t origin_length(const char *folder)
+{
+    return !strncmp(folder, "$ORIGIN", 7) ? 7 : !strncmp(folder, "${ORIGIN}", 9) ? 9 : 0;
+}
+
+static void search(struct gg_place *place, const char *root, const char *folders,
+                   const char *origin, const char *name, const char *why)
+{
+    while (folders && *folders) {
+        size_t length = strcspn(folders, ":;"), skip = origin ? origin_length(folders) : 0;
+        const char *start = skip ? origin : length ? root : ".";
+        char path[GG_PLACE_SIZE] = "";
+        GG_APPEND(path, "%s%.*s/%s", start, (int)(length - skip), folders + skip, name);
+        consider(place, path, why);
+        folders += length + (folders[length] != '\0');
+    }
+}
+
+static const char *cache_text(struct gg_mapped cache, uint32_t at)
+{
+    return at < cache.size && memchr(cache.bytes + at, 0, cache.size - at) ? cache.bytes + at : "";
+}
+
+static void search_cache(struct gg_place *place, struct gg_mapped file, const char *name)
+{
+    /* Before glibc 2.32 an older table comes first. */
+    const char *start =
+        file.bytes ? memmem(file.bytes, file.size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
+    struct gg_mapped cache = {start, start ? file.size - (size_t)(start - file.bytes) : 0};
+    struct cache_header header;
+    struct cache_entry entry;
+    if (!start || cache.size < sizeof header)
+        return;
+    memcpy(&header, start, sizeof header);
+    for (size_t i = 0; i < header.count && i < (cache.size - sizeof header) / sizeof entry; i++) {
+        memcpy(&entry, start + sizeof header + i * sizeof entry, sizeof entry);
+        if (!strcmp(cache_text(cache, entry.name), name))
+            consider(place, cache_text(cache, entry.path), "/etc/ld.so.cache");
+    }
+}
+
+struct gg_place gg_library_find(const char *root, const char *name, struct gg_search_paths paths)
+{
+    struct gg_place place = {.why = ""};
+    if (strchr(name, '/')) {
+        consider(&place, name, "its full path");
+        return place;
+    }
+    if (!paths.runpath)
+        search(&place, "", paths.rpath, paths.origin, name, "the program's RPATH");
+    search(&place, "", secure_getenv("LD_LIBRARY_PATH"), NULL, name, "LD_LIBRARY_PATH");
+    search(&place, "", paths.runpath, paths.origin, name, "the program's RUNPATH");
+    char cache_path[GG_PLACE_SIZE] = "";
+    GG_APPEND(cache_path, "%s/etc/ld.so.cache", root);
+    struct gg_mapped cache = gg_map_file(cache_path);
+    search_cache(&place, cache, name);
+    gg_unmap_file(cache);
+    search(&place, root, SYSTEM_FOLDERS, NULL, name, "the system's folders");
+    return place;
+}
+
+const char *gg_library_why(const char *root, const char *name, const char *path)
+{
+    struct gg_place usual = gg_library_find(root, name, (struct gg_search_paths){0});
+    struct stat a, b;
+    bool same = stat(usual.path, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
+                a.st_ino == b.st_ino;
+    return same ? usual.why : "the program's own search path or LD_PRELOAD";
+}

@@ -1,0 +1,28 @@
+/* The drivers that an ICD loader is told of: by the vendors folder, and by variables. */
+#ifndef GG_SETUP_VENDORS_H
+#define GG_SETUP_VENDORS_H
+
+#include "host/setup/icd_file.h"
+
+/* Too large for a stack. */
+struct gg_vendors {
+    /* The caller fills these... */
+    struct gg_findings *findings;
+    const char *root;
+    struct gg_loader loader;
+    /* gg_icd_try, or a safer form of it. NULL lists the drivers without loading them. */
+    void (*try_driver)(struct gg_findings *findings, const char *root,
+                       const struct gg_loader *loader, const struct gg_icd *icd);
+    /* ...and gg_check_vendors these. */
+    char folder[GG_PLACE_SIZE];
+    const char *variable; /* that replaces the usual folder, or NULL */
+    size_t count;
+    char libraries[8 * GG_PLACE_SIZE];
+};
+
+void gg_check_vendors(struct gg_vendors *vendors);
+/* Drivers that the loader is not told of. Only for when something is missing, since people leave
+ * drivers out on purpose. `vendor` is a PCI vendor, or 0 for any. True if it found one. */
+bool gg_check_unlisted(struct gg_vendors *vendors, uint32_t vendor);
+
+#endif

@@ -1,0 +1,154 @@
+#include "report/failure.h"
+
+#include "host/append.h"
+#include "host/io.h"
+#include "report/message.h"
+#include "report/names.h"
+#include "report/quote.h"
+#include "report/short_name.h"
+#include "report/suspects.h"
+#include "report/text.h"
+
+#include <string.h>
+
+#define PERMANENT "This error is permanent: every later call fails until the process restarts."
+
+struct gg_failure gg_failure_of(const struct gg_launch *launch, int code)
+{
+    return (struct gg_failure){.api = launch->device->api,
+                               .code = code,
+                               .kernel = launch->kernel ? launch->kernel : "",
+                               .device = launch->device->name};
+}
+
+struct gg_telling *gg_telling_of_code(const struct gg_failure *failure)
+{
+    const struct gg_error *error = gg_error_of(failure->api, failure->code);
+    return GG_TELLING(failure, GG_ERROR_CODE, error->what,
+                      error->kind == GG_PERMANENT ? PERMANENT : "", error->fix);
+}
+
+static void describe_suspects(char *text, size_t size, const struct gg_suspects *suspects)
+{
+    if (suspects->count == 1 && !suspects->has_more) {
+        gg_append(text, size, "Kernel %s is the only one not known to have finished.",
+                  gg_short_name(suspects->names[0], gg_demangle_if_loaded).text);
+        return;
+    }
+    gg_append(text, size, "These kernels are not known to have finished: ");
+    for (size_t i = 0; i < suspects->count; i++)
+        gg_append(text, size, "%s%.80s", i ? ", " : "",
+                  gg_short_name(suspects->names[i], gg_demangle_if_loaded).text);
+    gg_append(text, size, "%s. GPUGUARD_SYNC=on names the very one.",
+              suspects->has_more ? " and others" : "");
+}
+
+static void add_option(char *command, const char *option, const char *start, const char *kernel)
+{
+    char word[GG_SUSPECT_NAME_SIZE + 16] = "";
+    if (!kernel)
+        return;
+    GG_APPEND(word, "%s%s", start, kernel);
+    gg_append(command, GG_FACT_SIZE, "%s ", option);
+    gg_append_quoted(command, GG_FACT_SIZE, word);
+    gg_append(command, GG_FACT_SIZE, " ");
+}
+
+static void add_commands(struct gg_wording *wording, enum gg_api api,
+                         const struct gg_suspects *suspects)
+{
+    const char *kernel = suspects->names[0];
+    /* Our own stand-ins, such as "(graph)", name no kernel. */
+    if (suspects->count > 1 || suspects->has_more || *kernel == '(')
+        kernel = NULL;
+    GG_APPEND(wording->commands[0], "%s ", api == GG_CUDA ? "compute-sanitizer" : "oclgrind");
+    if (api == GG_CUDA) {
+        bool is_whole = kernel && strlen(kernel) < GG_SUSPECT_NAME_SIZE - 1;
+        add_option(wording->commands[0], "--kernel-name", "kns=", kernel);
+        GG_APPEND(wording->commands[1], "cuda-gdb ");
+        add_option(wording->commands[1], "-ex 'set breakpoint pending on' -ex", "break ",
+                   is_whole ? kernel : NULL);
+        GG_APPEND(wording->commands[1], "-ex run --args ");
+        gg_append_own_command(wording->commands[1], GG_FACT_SIZE);
+    }
+    gg_append_own_command(wording->commands[0], GG_FACT_SIZE);
+}
+
+static void tell_late(const struct gg_failure *seen, const struct gg_suspects *suspects)
+{
+    const struct gg_error *error = gg_error_of(seen->api, seen->code);
+    bool is_permanent = error->kind == GG_PERMANENT;
+    bool is_certain = suspects->count == 1 && !suspects->has_more;
+    struct gg_failure failure = {seen->api, seen->code, is_certain ? NULL : "a kernel",
+                                 is_certain ? suspects->names[0] : NULL, seen->device};
+    if (!gg_is_news(&failure, "late"))
+        return;
+    struct gg_shelter shelter = gg_shelter_enter();
+    char evidence[GG_FACT_SIZE] = "", fix[GG_FACT_SIZE] = "";
+    if (seen->call)
+        GG_APPEND(evidence, "%s reported it, but is %snot at fault. ", seen->call,
+                  is_permanent ? "" : "likely ");
+    describe_suspects(evidence, sizeof evidence, suspects);
+    GG_APPEND(evidence, "%s", is_permanent ? " " PERMANENT : "");
+    GG_APPEND(fix, "%s To find the line:", error->fix);
+    struct gg_telling *telling = GG_TELLING(&failure, GG_LATE_ERROR, error->what, evidence, fix);
+    if (telling)
+        add_commands(&telling->wording, seen->api, suspects);
+    gg_tell(telling);
+    gg_shelter_leave(shelter);
+}
+
+/* Every call repeats a permanent error, and many a late one. */
+static bool is_first_sight(const struct gg_failure *failure)
+{
+    return gg_is_news(&(struct gg_failure){.api = failure->api, .code = failure->code}, "seen");
+}
+
+bool gg_explain_late(const struct gg_failure *failure, const void *owner)
+{
+    enum gg_error_kind kind = gg_error_of(failure->api, failure->code)->kind;
+    if (kind == GG_IMMEDIATE)
+        return false;
+    bool is_first = is_first_sight(failure);
+    struct gg_suspects suspects = {0};
+    if (!is_first && kind == GG_PERMANENT)
+        return true;
+    if (owner)
+        gg_suspects_take(&suspects, owner, NULL);
+    if (suspects.count)
+        tell_late(failure, &suspects);
+    return suspects.count || (!is_first && failure->call);
+}
+
+void gg_explain_call(const struct gg_failure *failure, const void *owner)
+{
+    if (!gg_explain_late(failure, owner) && gg_is_news(failure, ""))
+        gg_tell(gg_telling_of_code(failure));
+}
+
+void gg_explain_failure(const struct gg_launch *launch, int code)
+{
+    struct gg_failure failure = gg_failure_of(launch, code);
+    enum gg_error_kind kind = gg_error_of(failure.api, code)->kind;
+    if (!gg_is_news(&failure, ""))
+        return;
+    if (kind == GG_IMMEDIATE) {
+        gg_tell(gg_telling_of_code(&failure));
+        return;
+    }
+    if (!is_first_sight(&failure) && kind == GG_PERMANENT)
+        return;
+    /* After a permanent error even the events of launches that ended well report it. */
+    struct gg_suspects suspects = {0};
+    gg_suspects_take(&suspects, NULL, launch->device);
+    if (kind != GG_PERMANENT || !suspects.count)
+        gg_suspects_add(&suspects, failure.kernel);
+    tell_late(&failure, &suspects);
+}
+
+void gg_warn_sync_gave_up(void)
+{
+    gg_say_once(GG_WARN, "",
+                "GPUGUARD_SYNC stopped waiting for a launch, which may be waiting for the program. "
+                "Until it ends, an error names several kernels.");
+}

@@ -1,0 +1,19 @@
+/* Explains a call's error code, once for each cause. */
+#ifndef GG_REPORT_FAILURE_H
+#define GG_REPORT_FAILURE_H
+
+#include "report/tell.h"
+
+struct gg_failure gg_failure_of(const struct gg_launch *launch, int code);
+/* A launch that ended in an error, unless its refusal has been explained already. */
+void gg_explain_failure(const struct gg_launch *launch, int code);
+/* Any other call. `owner` is its context, whose launches may be behind the error; or NULL. */
+void gg_explain_call(const struct gg_failure *failure, const void *owner);
+/* True if the error may be an earlier launch's, and such a launch has now been named. */
+bool gg_explain_late(const struct gg_failure *failure, const void *owner);
+/* Says only what the table of errors does. */
+struct gg_telling *gg_telling_of_code(const struct gg_failure *failure);
+/* GPUGUARD_SYNC has stopped waiting for a launch. */
+void gg_warn_sync_gave_up(void);
+
+#endif

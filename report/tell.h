@@ -1,0 +1,50 @@
+/* Explains a failed call in the program's own run: once, on stderr and in the log. Every function
+ * is safe across threads and keeps errno. */
+#ifndef GG_REPORT_TELL_H
+#define GG_REPORT_TELL_H
+
+#include "report/wording.h"
+
+struct gg_failure {
+    enum gg_api api;
+    int code;
+    const char *call;   /* NULL for a launch */
+    const char *kernel; /* or NULL */
+    const char *device; /* or NULL */
+};
+
+/* One finding in the making. */
+struct gg_telling {
+    struct gg_failure failure;
+    struct gg_finding finding;
+    struct gg_wording wording;
+    struct gg_telling *next;
+    char text[4 * GG_WORDING_SIZE];
+};
+
+/* True the first time that a failure meets a subject. Takes no lock. */
+bool gg_is_news(const struct gg_failure *failure, const char *subject);
+
+/* Words a finding, to which the caller may add. NULL if memory ran out. */
+struct gg_telling *gg_telling_of(const struct gg_failure *failure, enum gg_cause cause,
+                                 const char *const facts[GG_FACTS]);
+#define GG_TELLING(failure, cause, ...) \
+    gg_telling_of(failure, cause, (const char *[GG_FACTS]){__VA_ARGS__})
+/* The same, with the fix for the distribution under `sysroot`. */
+struct gg_telling *gg_telling_of_finding(const struct gg_failure *failure,
+                                         const struct gg_finding *finding, const char *sysroot);
+/* Says it, logs it and frees it. Accepts NULL. */
+void gg_tell(struct gg_telling *telling);
+
+/* For findings about the set-up. Many programs only ask whether there is a GPU, so unless one of
+ * the findings shows something broken, or `is_urgent`, all are logged but held back from stderr. */
+void gg_tell_setup(const struct gg_failure *failure, const struct gg_findings *findings,
+                   const char *sysroot, bool is_urgent);
+/* Logs it and holds it back. The failure's texts must last. */
+void gg_hold(struct gg_telling *telling);
+/* What is held is said if the program exits with a failure, or at the first of these calls. */
+void gg_say_held(enum gg_api api);
+/* The program has found a device after all. */
+void gg_drop_held(enum gg_api api);
+
+#endif
