@@ -28,6 +28,7 @@ struct gg_settings {
     const char *log;       /* a path with its % escapes, or NULL */
     enum gg_level level;
     bool summary;
+    bool sync, poison;
     enum gg_progress_mode progress;
     const char *cache; /* a folder, or NULL when off */
     const char *sysroot;

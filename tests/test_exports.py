@@ -26,7 +26,8 @@ def test_exports_are_the_hooks_and_the_api(run):
         line.split()[-1]
         for line in run.bare("nm", "-D", "--defined-only", LIBRARY).out.splitlines()
     }
-    api = set(re.findall(r"\b(gpuguard_\w+)\(", (ROOT / "include/gpuguard.h").read_text()))
+    header = (ROOT / "include/gpuguard.h").read_text()
+    api = set(re.findall(r"^(?!typedef).*\b(gpuguard_\w+)\(", header, re.M))
     cuda = hooks_in("cuda") | cuda_transfers() if "cuLaunchKernel" in exported else set()
     assert exported == {"dlsym"} | api | hooks_in("opencl") | cuda
     assert {"clEnqueueNDRangeKernel", "clEnqueueTask"} <= exported

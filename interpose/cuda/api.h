@@ -26,6 +26,7 @@ struct CUgraphEdgeData_st;
 struct CUgreenCtx_st;
 CUresult cuCtxFromGreenCtx(CUcontext *context, struct CUgreenCtx_st *green);
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
+CUresult cuCtxSynchronize_v2(CUcontext context);
 CUresult cuFuncGetName(const char **name, CUfunction function);
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size);
 CUresult cuFuncLoad(CUfunction function);
@@ -48,6 +49,10 @@ GG_STREAMED(cuStreamBeginCapture, )
 GG_STREAMED(cuStreamBeginCapture_v2, )
 GG_STREAMED(cuStreamBeginCaptureToGraph, )
 GG_STREAMED(cuStreamEndCapture, )
+GG_STREAMED(cuStreamSynchronize, )
+GG_STREAMED(cuStreamQuery, )
+GG_STREAMED(cuMemAllocAsync, )
+GG_STREAMED(cuMemAllocFromPoolAsync, )
 #undef GG_BLOCKING
 #undef GG_STREAMED
 

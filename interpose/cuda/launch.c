@@ -2,11 +2,14 @@
 
 #include "interpose/cuda/capture.h"
 #include "interpose/cuda/confine.h"
+#include "interpose/cuda/explain.h"
 #include "interpose/cuda/split.h"
 #include "interpose/cuda/timing.h"
 #include "interpose/cuda/turn.h"
 #include "interpose/guard.h"
 #include "report/message.h"
+#include "report/suspects.h"
+#include "report/tell.h"
 
 #include <errno.h>
 
@@ -35,6 +38,8 @@ static CUresult submit(struct gg_cuda_job *job, bool timed)
         gg_cuda_submission_begin(context, job->stream);
     struct gg_cuda_timing *timing = timed ? gg_cuda_timing_start(job) : NULL;
     CUresult result = confined ? gg_cuda_forward_confined(job) : gg_cuda_call_forward(job->call);
+    if (result != CUDA_SUCCESS)
+        gg_cuda_explain_refusal(job, result);
     if (timed)
         gg_cuda_timing_stop(timing, job, result, 1);
     if (confined)
@@ -93,7 +98,11 @@ static struct gg_cuda_kernel *find_kernel(const struct gg_cuda_job *job, CUconte
     struct gg_cuda_kernel_key key = {
         context, call->entry == GG_ENTRY_GRAPH ? GG_CUDA_GRAPHS : (const void *)call->function};
     struct gg_cuda_kernel *kernel = gg_cuda_kernel_recall(job->thread, key);
-    return kernel || !context ? kernel : gg_cuda_kernel_get(job->thread, key);
+    if (kernel || !context)
+        return kernel;
+    /* A program that goes on to launch did not need the code that failed to load. */
+    gg_drop_held(GG_CUDA);
+    return gg_cuda_kernel_get(job->thread, key);
 }
 
 static CUresult guard(struct gg_cuda_job *job)
@@ -109,6 +118,7 @@ static CUresult guard(struct gg_cuda_job *job)
     if (gg_active_settings()->reserve)
         gg_cuda_consider_confining(job);
 
+    gg_suspect(&job->launch, context, gg_cuda_line_of(job->stream));
     enum gg_action action = gg_admit(&job->launch);
     if (action == GG_FORWARD || !find_queue(job))
         return forward_untimed(job);
@@ -129,9 +139,12 @@ CUresult gg_cuda_launch(const struct gg_cuda_call *call)
         struct gg_cuda_job job; /* large, and filled as it goes */
         job.call = call;
         job.thread = thread;
+        job.kernel = NULL;
         job.stream = gg_cuda_stream_meant(call->config->hStream, call->per_thread);
         thread->launching = true;
         result = guard(&job);
+        if (result == CUDA_SUCCESS && job.kernel && gg_active_settings()->sync)
+            gg_cuda_sync(&job);
         thread->launching = false;
     }
     errno = saved_errno;

@@ -1,4 +1,5 @@
 /* Follows code from its load, through the handles taken from it, to its unload. */
+#include "interpose/cuda/explain.h"
 #include "interpose/cuda/kernel.h"
 
 #include <errno.h>
@@ -70,6 +71,8 @@ GG_EXPORT CUresult cuModuleLoad(CUmodule *module, const char *path)
     CUresult result = GG_CU(cuModuleLoad, module, path);
     if (active && result == CUDA_SUCCESS)
         note_load(*module, &(struct load){.path = path});
+    else if (active)
+        gg_cuda_explain_load(__func__, NULL, path, result);
     return result;
 }
 
@@ -79,6 +82,8 @@ GG_EXPORT CUresult cuModuleLoadData(CUmodule *module, const void *image)
     CUresult result = GG_CU(cuModuleLoadData, module, image);
     if (active && result == CUDA_SUCCESS)
         note_load(*module, &(struct load){.image = image});
+    else if (active)
+        gg_cuda_explain_load(__func__, image, NULL, result);
     return result;
 }
 
@@ -88,6 +93,8 @@ GG_EXPORT CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
     CUresult result = GG_CU(cuModuleLoadFatBinary, module, image);
     if (active && result == CUDA_SUCCESS)
         note_load(*module, &(struct load){.image = image});
+    else if (active)
+        gg_cuda_explain_load(__func__, image, NULL, result);
     return result;
 }
 
@@ -99,6 +106,8 @@ GG_EXPORT CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsig
     CUresult result = GG_CU(cuModuleLoadDataEx, module, image, count, names, values);
     if (active && result == CUDA_SUCCESS)
         note_load(*module, &load);
+    else if (active)
+        gg_cuda_explain_load(__func__, image, NULL, result);
     return result;
 }
 
@@ -123,6 +132,8 @@ GG_EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUji
                             names, values, count);
     if (active && result == CUDA_SUCCESS)
         note_load(*library, &load);
+    else if (active)
+        gg_cuda_explain_load(__func__, image, NULL, result);
     return result;
 }
 
@@ -139,6 +150,8 @@ GG_EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path,
                             names, values, count);
     if (active && result == CUDA_SUCCESS)
         note_load(*library, &load);
+    else if (active)
+        gg_cuda_explain_load(__func__, NULL, path, result);
     return result;
 }
 
@@ -162,6 +175,8 @@ GG_EXPORT CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, co
     CUresult result = GG_CU(cuModuleGetFunction, function, module, name);
     if (active && result == CUDA_SUCCESS)
         note_child(*function, GG_HANDLE_FUNCTION, module, name);
+    else if (active)
+        gg_cuda_explain_lookup(__func__, module, name, result);
     return result;
 }
 
@@ -171,6 +186,8 @@ GG_EXPORT CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const
     CUresult result = GG_CU(cuLibraryGetKernel, kernel, library, name);
     if (active && result == CUDA_SUCCESS)
         note_child(*kernel, GG_HANDLE_KERNEL, library, name);
+    else if (active)
+        gg_cuda_explain_lookup(__func__, library, name, result);
     return result;
 }
 
@@ -180,6 +197,8 @@ GG_EXPORT CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library)
     CUresult result = GG_CU(cuLibraryGetModule, module, library);
     if (active && result == CUDA_SUCCESS)
         note_child(*module, GG_HANDLE_MODULE, library, NULL);
+    else if (active)
+        gg_cuda_explain_lookup(__func__, library, NULL, result);
     return result;
 }
 
@@ -202,5 +221,7 @@ GG_EXPORT CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
     CUresult result = GG_CU(cuKernelGetFunction, function, kernel);
     if (active && result == CUDA_SUCCESS)
         note_child(*function, GG_HANDLE_FUNCTION, known_ancestor(kernel), NULL);
+    else if (active)
+        gg_cuda_explain_lookup(__func__, kernel, NULL, result);
     return result;
 }

@@ -1,6 +1,7 @@
 /* cuGetProcAddress, by which every CUDA runtime finds the driver's functions. Runtimes call it
  * before cuInit and whether or not they will use a GPU, so it does not start the library. */
 #include "interpose/cuda/driver.h"
+#include "interpose/cuda/setup.h"
 
 #include <string.h>
 
@@ -19,6 +20,7 @@ static void *our_answer(const char *name, int version, void *address)
 
 static CUresult answer(CUresult result, const char *name, int version, void **address)
 {
+    gg_cuda_note_lookup(version);
     if (result == CUDA_SUCCESS && name && address && *address)
         *address = our_answer(name, version, *address);
     return result;

@@ -1,10 +1,14 @@
 /* The hooks of every command but launches. They pass the queue's turnstile, and those that wait
  * tell the program of a slice that failed. */
 #include "interpose/opencl/event.h"
+#include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/turnstile.h"
+#include "report/suspects.h"
 
 struct turn {
+    const char *call;
+    uint64_t mark; /* among the suspects, if the call waits for the whole queue */
     struct gg_cl_queue *queue;
     bool is_inside, waits, waits_outside;
     /* What the driver is given in place of the program's own. */
@@ -13,12 +17,16 @@ struct turn {
     cl_event our_event;
 };
 
-static void take_turn(struct turn *turn, cl_command_queue handle, cl_bool blocking, cl_event *event)
+static void take_turn(struct turn *turn, const char *call, cl_command_queue handle,
+                      cl_bool blocking, cl_event *event)
 {
-    *turn = (struct turn){.waits = blocking != CL_FALSE, .blocking = blocking, .event = event};
+    *turn = (struct turn){
+        .call = call, .waits = blocking != CL_FALSE, .blocking = blocking, .event = event};
     turn->queue = gg_enter() ? gg_cl_queue_find(handle) : NULL;
     if (!turn->queue)
         return;
+    if (turn->waits && turn->queue->in_order)
+        turn->mark = gg_suspects_mark();
     turn->is_inside = gg_cl_turnstile_enter(turn->queue);
     turn->waits_outside = turn->waits && gg_cl_turnstile_is_contested(turn->queue);
     if (turn->waits_outside) {
@@ -44,6 +52,9 @@ static cl_int end_turn(struct turn *turn, cl_int status, cl_uint wait_count, con
         if (status == CL_SUCCESS && gg_cl_any_launch_failed(wait_count, waits))
             status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     }
+    if (turn->mark && status == CL_SUCCESS)
+        gg_suspects_clear(turn->queue->context, turn->queue, turn->mark);
+    gg_cl_explain_call(turn->call, turn->queue->context, status);
     gg_record_unref(turn->queue);
     return status;
 }
@@ -67,7 +78,7 @@ static void *end_mapping(struct turn *turn, void *mapped, cl_int driver_status, 
         if (!GG_CL_HAS(name))                                                              \
             return CL_INVALID_OPERATION;                                                   \
         struct turn turn;                                                                  \
-        take_turn(&turn, queue, blocks, event);                                            \
+        take_turn(&turn, #name, queue, blocks, event);                                     \
         cl_int status = gg_real.name(queue, LIST arguments wait_count, waits, turn.event); \
         return end_turn(&turn, status, wait_count, waits);                                 \
     }
@@ -80,7 +91,7 @@ static void *end_mapping(struct turn *turn, void *mapped, cl_int driver_status, 
         if (!GG_CL_HAS(name))                                                                      \
             return gg_cl_no_object(status);                                                        \
         struct turn turn;                                                                          \
-        take_turn(&turn, queue, blocking, event);                                                  \
+        take_turn(&turn, #name, queue, blocking, event);                                           \
         cl_int answer = CL_SUCCESS;                                                                \
         void *mapped = gg_real.name(queue, LIST arguments wait_count, waits, turn.event, &answer); \
         return end_mapping(&turn, mapped, answer, wait_count, waits, status);                      \
@@ -93,7 +104,7 @@ static void *end_mapping(struct turn *turn, void *mapped, cl_int driver_status, 
         if (!GG_CL_HAS(name))                                          \
             return CL_INVALID_OPERATION;                               \
         struct turn turn;                                              \
-        take_turn(&turn, queue, CL_FALSE, NULL);                       \
+        take_turn(&turn, #name, queue, CL_FALSE, NULL);                \
         return end_turn(&turn, gg_real.name(LIST arguments), 0, NULL); \
     }
 
@@ -169,6 +180,9 @@ OLD_COMMAND(clEnqueueWaitForEvents, (cl_command_queue queue, cl_uint a, const cl
 GG_EXPORT cl_int clFinish(cl_command_queue handle)
 {
     GG_CL_ENTER(clFinish, handle);
-    struct turn turn = {.queue = gg_cl_queue_find(handle), .waits = true};
+    struct turn turn = {.call = __func__,
+                        .mark = gg_suspects_mark(),
+                        .queue = gg_cl_queue_find(handle),
+                        .waits = true};
     return end_turn(&turn, gg_real.clFinish(handle), 0, NULL);
 }

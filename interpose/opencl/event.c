@@ -1,6 +1,7 @@
 #include "interpose/opencl/event.h"
 
 #include "host/clock.h"
+#include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/queue.h"
 
@@ -95,9 +96,8 @@ GG_EXPORT cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size,
     return status;
 }
 
-GG_EXPORT cl_int clWaitForEvents(cl_uint count, const cl_event *events)
+static cl_int wait_for(cl_uint count, const cl_event *events)
 {
-    GG_CL_ENTER(clWaitForEvents, count, events);
     cl_int status = gg_real.clWaitForEvents(count, events);
     if (status != CL_SUCCESS || !some_launch_failed)
         return status;
@@ -108,6 +108,14 @@ GG_EXPORT cl_int clWaitForEvents(cl_uint count, const cl_event *events)
         gg_record_unref(queue);
     }
     return failed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
+}
+
+GG_EXPORT cl_int clWaitForEvents(cl_uint count, const cl_event *events)
+{
+    GG_CL_ENTER(clWaitForEvents, count, events);
+    cl_int status = wait_for(count, events);
+    gg_cl_explain_wait(count, events, status);
+    return status;
 }
 
 typedef void(CL_CALLBACK *event_callback)(cl_event, cl_int, void *);

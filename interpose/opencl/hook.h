@@ -12,6 +12,9 @@
     (&(struct gg_cl_queries){gg_real.clGetPlatformIDs, gg_real.clGetPlatformInfo, \
                              gg_real.clGetDeviceIDs, gg_real.clGetDeviceInfo})
 
+/* A place for the status, though the program may have given none. */
+#define GG_CL_STATUS(status) ((status) ? (status) : &(cl_int){CL_SUCCESS})
+
 static inline void *gg_cl_no_object(cl_int *status)
 {
     if (status)

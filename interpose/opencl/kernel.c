@@ -1,5 +1,6 @@
 #include "interpose/opencl/kernel.h"
 
+#include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/program.h"
 
@@ -118,7 +119,9 @@ GG_EXPORT cl_int clReleaseKernel(cl_kernel handle)
 GG_EXPORT cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
 {
     GG_CL_ENTER_MAKER(clCreateKernel, status, program, name);
+    status = GG_CL_STATUS(status);
     cl_kernel handle = gg_real.clCreateKernel(program, name, status);
+    gg_cl_explain_kernel_name(program, name, *status);
     note_created(handle, program);
     return handle;
 }
@@ -163,8 +166,9 @@ static cl_int note_argument(cl_int status, cl_kernel handle, enum gg_cl_argument
 GG_EXPORT cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void *value)
 {
     GG_CL_ENTER(clSetKernelArg, handle, index, size, value);
-    return note_argument(gg_real.clSetKernelArg(handle, index, size, value), handle,
-                         value ? GG_CL_BYTES : GG_CL_NO_BYTES, index, size, value);
+    cl_int status = gg_real.clSetKernelArg(handle, index, size, value);
+    gg_cl_explain_argument(handle, index, size, status);
+    return note_argument(status, handle, value ? GG_CL_BYTES : GG_CL_NO_BYTES, index, size, value);
 }
 
 GG_EXPORT cl_int clSetKernelArgSVMPointer(cl_kernel handle, cl_uint index, const void *pointer)

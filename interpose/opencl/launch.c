@@ -1,9 +1,12 @@
 /* The launch hooks: describe, decide, then forward or take over. */
 #include "interpose/guard.h"
+#include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/job.h"
+#include "interpose/opencl/sync.h"
 #include "interpose/opencl/timer.h"
 #include "interpose/opencl/turnstile.h"
+#include "report/suspects.h"
 
 #include <string.h>
 
@@ -61,6 +64,7 @@ static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue 
     gg_throttle_await_turn(launch);
     cl_int status = forward_in_turn(request, queue, launch, event);
     if (status != CL_SUCCESS) {
+        gg_cl_explain_refusal(launch, request, queue, status);
         struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
         gg_finish_whole(launch, &outcome);
     } else if (timed && *event) {
@@ -76,6 +80,7 @@ static cl_int guard(const struct gg_cl_request *request, struct gg_cl_queue *que
 {
     struct gg_launch launch;
     gg_cl_describe(&launch, request, queue, kernel);
+    gg_suspect(&launch, queue->context, queue);
     enum gg_action action = gg_admit(&launch);
     if (action == GG_SPLIT) {
         gg_throttle_await_place(&launch);
@@ -110,7 +115,7 @@ static cl_int forward_without_queue(const struct gg_cl_request *request,
     return status;
 }
 
-static cl_int take_request(const struct gg_cl_request *request)
+static cl_int submit(const struct gg_cl_request *request)
 {
     struct gg_cl_queue *queue = gg_cl_queue_adopt(request->queue);
     struct gg_cl_kernel *kernel = gg_cl_kernel_find(request->kernel);
@@ -118,6 +123,11 @@ static cl_int take_request(const struct gg_cl_request *request)
     gg_record_unref(kernel);
     gg_record_unref(queue);
     return status;
+}
+
+static cl_int take_request(const struct gg_cl_request *request)
+{
+    return gg_active_settings()->sync ? gg_cl_launch_and_wait(submit, request) : submit(request);
 }
 
 GG_EXPORT cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dims,

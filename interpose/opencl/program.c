@@ -1,6 +1,7 @@
 #include "interpose/opencl/program.h"
 
 #include "interpose/opencl/binaries.h"
+#include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/unit.h"
 
@@ -92,6 +93,9 @@ GG_EXPORT cl_program clCreateProgramWithBinary(cl_context context, cl_uint count
     return handle;
 }
 
+/* The program's callback may have released it. */
+#define SURE_TO_LIVE(handle) (callback ? NULL : (handle))
+
 /* A build is put in place before the driver is called, whose callback may already make kernels. */
 struct attempt {
     struct program *program; /* NULL if there is no source to build */
@@ -125,8 +129,9 @@ GG_EXPORT cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_devic
 {
     GG_CL_ENTER(clBuildProgram, handle, count, devices, options, callback, data);
     struct attempt attempt = begin_attempt(handle, (struct gg_unit){.options = options}, false);
-    return end_attempt(attempt,
-                       gg_real.clBuildProgram(handle, count, devices, options, callback, data));
+    cl_int status = gg_real.clBuildProgram(handle, count, devices, options, callback, data);
+    gg_cl_explain_build(__func__, SURE_TO_LIVE(handle), options, status);
+    return end_attempt(attempt, status);
 }
 
 /* With a header whose text we lack, the program is left with no build of ours. */
@@ -161,9 +166,10 @@ GG_EXPORT cl_int clCompileProgram(cl_program handle, cl_uint count, const cl_dev
     GG_CL_ENTER(clCompileProgram, handle, count, devices, options, header_count, headers, names,
                 callback, data);
     struct attempt attempt = begin_compiling(handle, options, header_count, headers, names);
-    return end_attempt(attempt,
-                       gg_real.clCompileProgram(handle, count, devices, options, header_count,
-                                                headers, names, callback, data));
+    cl_int status = gg_real.clCompileProgram(handle, count, devices, options, header_count, headers,
+                                             names, callback, data);
+    gg_cl_explain_build(__func__, SURE_TO_LIVE(handle), options, status);
+    return end_attempt(attempt, status);
 }
 
 static struct gg_recipe *recipe_of(cl_program handle)
@@ -197,8 +203,10 @@ GG_EXPORT cl_program clLinkProgram(cl_context context, cl_uint count, const cl_d
                       callback, data);
     /* The callback may release the inputs. */
     struct gg_recipe *recipe = inputs ? link_recipes(input_count, inputs, options) : NULL;
+    status = GG_CL_STATUS(status);
     cl_program handle = gg_real.clLinkProgram(context, count, devices, options, input_count, inputs,
                                               callback, data, status);
+    gg_cl_explain_build(__func__, SURE_TO_LIVE(handle), options, *status);
     if (handle)
         note(handle, NULL, gg_cl_build_of_recipe(recipe));
     else

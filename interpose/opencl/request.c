@@ -12,14 +12,6 @@ enum { GPU_GROUP = 256, GPU_SMALLEST_GROUP = 32, CPU_GROUP = 64, CPU_SMALLEST_GR
     (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what, \
                                       sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
-static uint64_t largest_divisor(uint64_t number, uint64_t limit)
-{
-    uint64_t divisor = gg_max(gg_min(number, limit), 1);
-    while (number % divisor)
-        divisor--;
-    return divisor;
-}
-
 static uint64_t wanted_group(const struct gg_cl_device *device, const uint64_t global[3])
 {
     bool is_cpu = device->common.facts.is_cpu;
@@ -43,7 +35,7 @@ static struct gg_cl_choice choose_local(const struct gg_cl_kernel *kernel,
     for (unsigned dim = 0; dim < 3; dim++) {
         choice.global[dim] = global[dim];
         choice.local[dim] =
-            largest_divisor(global[dim], gg_min(room, device->most_items_along[dim]));
+            gg_largest_divisor(global[dim], gg_min(room, device->most_items_along[dim]));
         room /= choice.local[dim];
     }
     return choice;

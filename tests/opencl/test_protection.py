@@ -11,7 +11,7 @@ def test_first_launch_of_long_sine_is_split_and_identical(driver, run, items):
     assert field(result, "checksum") == field(run.bare(LONG_SINE, items, 20), "checksum")
     assert_split(result, 1)
     assert result.launches()[0]["split_by"] == "first_sight"
-    kinds = [record["type"] for record in result.records]
+    kinds = [record["type"] for record in result.records if record["type"] != "finding"]
     assert kinds[:4] + kinds[-2:] == ["start", "device", "begin", "slice", "launch", "summary"]
 
 

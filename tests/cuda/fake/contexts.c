@@ -37,7 +37,7 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = CUDA_VERSION;
+    *version = has_quirk("version_11") ? 11000 : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 
@@ -46,6 +46,12 @@ CUresult cuGetErrorName(CUresult error, const char **name)
     *name = error == CUDA_ERROR_OUT_OF_MEMORY            ? "CUDA_ERROR_OUT_OF_MEMORY"
             : error == CUDA_ERROR_JIT_COMPILER_NOT_FOUND ? "CUDA_ERROR_JIT_COMPILER_NOT_FOUND"
                                                          : "CUDA_ERROR_UNKNOWN";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = DEVICES;
     return CUDA_SUCCESS;
 }
 
@@ -60,7 +66,13 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice dev
     const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
         [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = UNITS,
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = THREADS_PER_UNIT,
-        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = has_quirk("sm_70") ? 7 : 9,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = THREADS_PER_UNIT,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = THREADS_PER_UNIT,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y] = THREADS_PER_UNIT,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z] = MOST_BLOCK_DEPTH,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 2 * MOST_SHARED_BYTES,
         [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X] = INT32_MAX,
         [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y] = UINT16_MAX,
         [CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z] = UINT16_MAX,

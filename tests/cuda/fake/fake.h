@@ -15,6 +15,7 @@
 #include <string.h>
 
 enum { DEVICES = 2, UNITS = 4, THREADS_PER_UNIT = 512, MOST_PARAMETERS = 8, QUEUE_DEPTH = 1024 };
+enum { MOST_SHARED_BYTES = 48 << 10, MOST_BLOCK_DEPTH = 64 };
 
 struct CUctx_st {
     CUdevice device;

@@ -1,4 +1,4 @@
-/* The twins of tests/cuda/kernels.cu and of the self-test's kernel. */
+/* The twins of tests/cuda/kernels.cu and of the kernels of the self-test and the doctor. */
 #include "interpose/cuda/image/image.h"
 #include "tests/cuda/fake/fake.h"
 
@@ -38,7 +38,9 @@ static bool add_step(struct run *run, uint32_t block)
 static bool fault(struct run *run, uint32_t block)
 {
     if (block == run->values[1])
-        run->failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+        run->failure = has_quirk("times_out") ? CUDA_ERROR_LAUNCH_TIMEOUT
+                       : has_quirk("asserts") ? CUDA_ERROR_ASSERT
+                                              : CUDA_ERROR_ILLEGAL_ADDRESS;
     return true;
 }
 
@@ -49,7 +51,15 @@ static bool probe(struct run *run, uint32_t block)
     return true;
 }
 
+static bool triple(struct run *run, uint32_t block)
+{
+    for (uint32_t i = 0; i < run->threads; i++)
+        *counter(run, block + i) = 3 * i;
+    return true;
+}
+
 const struct twin_entry twins[] = {
     {"mark", mark, 3},   {"wait_for", wait_for, 4},   {"add_step", add_step, 1},
-    {"fault", fault, 2}, {GG_PROBE_KERNEL, probe, 1}, {NULL, NULL, 0},
+    {"fault", fault, 2}, {GG_PROBE_KERNEL, probe, 1}, {"triple", triple, 1},
+    {NULL, NULL, 0},
 };

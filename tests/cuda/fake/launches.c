@@ -1,7 +1,10 @@
 /* What can be asked of a function, and its launch. */
 #include "tests/cuda/fake/fake.h"
 
-enum { MOST_SHARED_BYTES = 48 << 10, MOST_BLOCK_DEPTH = 64 };
+static unsigned most_threads(void)
+{
+    return has_quirk("hungry") || has_quirk("bounded") ? THREADS_PER_UNIT / 2 : THREADS_PER_UNIT;
+}
 
 static CUresult if_function(CUfunction function)
 {
@@ -17,6 +20,10 @@ CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function)
 {
     *value = which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? MOST_SHARED_BYTES : 0;
+    if (which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        *value = (int)most_threads();
+    if (which == CU_FUNC_ATTRIBUTE_NUM_REGS)
+        *value = has_quirk("hungry") ? 200 : 16;
     return if_function(function);
 }
 
@@ -90,6 +97,8 @@ static CUresult launch(const CUlaunchConfig *config, bool per_thread, CUfunction
         return CUDA_ERROR_INVALID_HANDLE;
     if (!is_valid(config) || !parameters == !extra)
         return CUDA_ERROR_INVALID_VALUE;
+    if (config->blockDimX > most_threads())
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     struct run run = {.body = function->twin->body,
                       .module = function->module,
                       .threads = config->blockDimX * config->blockDimY * config->blockDimZ,

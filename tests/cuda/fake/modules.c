@@ -110,6 +110,10 @@ static CUresult load(CUmodule *module, CUcontext context, struct contents conten
 
 CUresult cuModuleLoad(CUmodule *module, const char *path)
 {
+    if (has_quirk("sm_70"))
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    if (has_quirk("version_11"))
+        return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     return load(module, current_context(), read_file(path));
 }
 

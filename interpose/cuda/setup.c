@@ -1,0 +1,100 @@
+#include "interpose/cuda/setup.h"
+
+#include "host/io.h"
+#include "host/setup/cuda.h"
+#include "interpose/cuda/driver.h"
+#include "report/failure.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+
+/* A runtime asks for hundreds of functions; others ask for a few, and do without newer ones. */
+enum { LOOKUPS_OF_A_RUNTIME = 200, FIRST_WITH_LOOKUP_V2 = 12000, INSUFFICIENT_DRIVER = 35 };
+
+static _Thread_local int lookups, newest_lookup;
+
+void gg_cuda_note_lookup(int version)
+{
+    if (lookups < LOOKUPS_OF_A_RUNTIME)
+        lookups++;
+    if (version > newest_lookup)
+        newest_lookup = version;
+}
+
+static void explain_start(const char *call, CUresult result)
+{
+    struct gg_failure failure = {.api = GG_CUDA, .code = (int)result, .call = call};
+    Dl_info where;
+    if (!gg_cuda_enter() ||
+        !gg_is_news(&(struct gg_failure){GG_CUDA, (int)result, "start", NULL, NULL}, "") ||
+        !dladdr((void *)gg_real.cuDeviceGetAttribute, &where))
+        return;
+    struct gg_shelter shelter = gg_shelter_enter();
+    const char *sysroot = gg_active_settings()->sysroot;
+    struct gg_machine machine;
+    struct gg_findings *findings = calloc(1, sizeof *findings);
+    gg_machine_read(&machine, sysroot);
+    if (findings && gg_check_cuda_start(findings, &machine, where.dli_fname, (int)result))
+        gg_tell_setup(&failure, findings, sysroot, false);
+    else
+        gg_tell(gg_telling_of_code(&failure));
+    free(findings);
+    gg_shelter_leave(shelter);
+}
+
+GG_EXPORT CUresult cuInit(unsigned flags)
+{
+    if (!gg_resolve(GG_CUDA))
+        return CUDA_ERROR_NOT_FOUND;
+    CUresult result = GG_CU(cuInit, flags);
+    if (result != CUDA_SUCCESS && !flags)
+        explain_start(__func__, result);
+    return result;
+}
+
+/* Before CUDA 12 a driver shows too little of a runtime's lookups, so its file is read. */
+static int runtime_major(const char *path, int driver)
+{
+    if (driver >= FIRST_WITH_LOOKUP_V2)
+        return lookups == LOOKUPS_OF_A_RUNTIME ? newest_lookup / 1000 : 0;
+    if (!gg_is_news(&(struct gg_failure){.call = "runtime"}, path))
+        return 0;
+    struct gg_mapped file = gg_map_file(path);
+    int major = gg_cuda_runtime_in(file);
+    gg_unmap_file(file);
+    return major;
+}
+
+static void check_runtime(const void *caller, int driver)
+{
+    Dl_info where;
+    struct link_map *object;
+    bool may_be_too_old = driver < FIRST_WITH_LOOKUP_V2 || newest_lookup / 1000 > driver / 1000;
+    if (!may_be_too_old || !dladdr1(caller, &where, (void **)&object, RTLD_DL_LINKMAP))
+        return;
+    struct gg_shelter shelter = gg_shelter_enter();
+    int major = runtime_major(*object->l_name ? object->l_name : "/proc/self/exe", driver);
+    struct gg_findings *findings = major > driver / 1000 ? calloc(1, sizeof *findings) : NULL;
+    if (findings && gg_cuda_enter() &&
+        gg_check_cuda_runtime(findings, where.dli_fname, major, driver))
+        gg_tell_setup(
+            &(struct gg_failure){GG_CUDA, INSUFFICIENT_DRIVER, "the CUDA runtime", NULL, NULL},
+            findings, gg_active_settings()->sysroot, false);
+    free(findings);
+    gg_shelter_leave(shelter);
+}
+
+/* A runtime that finds the driver too old, or a stub, never calls cuInit. */
+GG_EXPORT CUresult cuDriverGetVersion(int *version)
+{
+    if (!gg_resolve(GG_CUDA))
+        return CUDA_ERROR_NOT_FOUND;
+    CUresult result = GG_CU(cuDriverGetVersion, version);
+    if (result == CUDA_ERROR_STUB_LIBRARY)
+        explain_start(__func__, result);
+    else if (result == CUDA_SUCCESS && version)
+        check_runtime(__builtin_return_address(0), *version);
+    lookups = newest_lookup = 0;
+    return result;
+}
