@@ -7,5 +7,6 @@ enum { GG_USAGE_STATUS = 2 };
 int gg_run_command(int argc, char **argv);
 int gg_report_command(int argc, char **argv);
 int gg_top_command(int argc, char **argv);
+int gg_doctor_command(int argc, char **argv);
 
 #endif

@@ -15,6 +15,8 @@ static const struct command {
     {"report", "[flags] LOG...", "Sum up logs as a table, JSON, a page or a trace.",
      gg_report_command},
     {"top", "[flags]", "Watch your guarded processes.", gg_top_command},
+    {"doctor", "[--json] [PROGRAM]", "Find out why OpenCL or CUDA does not work.",
+     gg_doctor_command},
 };
 static const size_t command_count = sizeof commands / sizeof *commands;
 

@@ -1,5 +1,6 @@
 /* `gpuguard run` becomes the program, so signals, the terminal and the exit status are its own. */
 #include "cli/commands.h"
+#include "cli/doctor/preflight.h"
 #include "cli/executable.h"
 #include "cli/flags.h"
 #include "cli/preload.h"
@@ -63,6 +64,7 @@ static int become(char **command)
     if (!gg_preload_library())
         return OWN_FAILURE_STATUS;
     gg_warn_if_unguardable(command[0]);
+    gg_warn_if_no_libcuda(command[0]);
     execvp(command[0], command);
     int error = errno;
     bool is_here = !strchr(command[0], '/') && access(command[0], X_OK) == 0;

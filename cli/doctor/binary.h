@@ -1,0 +1,12 @@
+/* Reads an ELF file of this machine's kind, which may be damaged. What is missing comes back empty.
+ */
+#ifndef GG_DOCTOR_BINARY_H
+#define GG_DOCTOR_BINARY_H
+
+#include "host/setup/library.h"
+
+struct gg_mapped gg_binary_section(struct gg_mapped file, const char *name);
+/* Walks the texts of the dynamic entries with this tag: start `cursor` at 0, and stop at NULL. */
+const char *gg_binary_next(struct gg_mapped file, long tag, size_t *cursor);
+
+#endif

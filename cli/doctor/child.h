@@ -1,0 +1,15 @@
+/* Drivers are tried in child processes, so that one that crashes or hangs is only a finding. */
+#ifndef GG_DOCTOR_CHILD_H
+#define GG_DOCTOR_CHILD_H
+
+#include "host/setup/finding.h"
+
+void gg_set_time_limit(uint64_t ns);
+/* Zeroed memory that children share with us, or NULL. */
+void *gg_shared_memory(size_t size);
+/* Runs `job`, whose results must go to shared memory. False, with a finding about `subject` unless
+ * `findings` is NULL, if it did not return. */
+bool gg_in_child(struct gg_findings *findings, const char *subject, void (*job)(void *),
+                 void *argument);
+
+#endif

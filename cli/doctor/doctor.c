@@ -1,0 +1,108 @@
+/* `gpuguard doctor`: its arguments, and the order of the examination. */
+#include "cli/commands.h"
+#include "cli/doctor/child.h"
+#include "cli/doctor/exam.h"
+#include "cli/executable.h"
+#include "cli/flags.h"
+#include "report/message.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int print_help(void)
+{
+    puts("Usage: gpuguard doctor [--json] [--timeout TIME] [PROGRAM]\n\n"
+         "Checks this machine's OpenCL and CUDA, runs a tiny kernel on each device, and says how\n"
+         "to fix what is wrong. With PROGRAM, also checks that binary's libraries and\n"
+         "architectures, without running it.\n\n"
+         "  --json          Write one JSON object instead of text.\n"
+         "  --timeout TIME  How long a driver may take to answer. Default: 30s.\n\n"
+         "The exit status is 0 if all is well, 1 for a problem and 2 for a bad argument.");
+    return EXIT_SUCCESS;
+}
+
+static bool set_timeout(const char *typed)
+{
+    char text[GG_VALUE_SIZE];
+    uint64_t ns;
+    bool valid = gg_value_tidy(typed, text) && gg_value_parse(&gg_time_kind, text, &ns) && ns;
+    if (valid)
+        gg_set_time_limit(ns);
+    else
+        gg_say(GG_ERROR, "--timeout cannot be \"%s\": it takes %s.", typed, gg_time_kind.forms);
+    return valid;
+}
+
+static bool find_program(const char *name, char path[PATH_MAX])
+{
+    if (!gg_locate_program(name, path))
+        snprintf(path, PATH_MAX, "%s", name);
+    if (access(path, R_OK) != 0)
+        gg_say(GG_ERROR, "cannot find or read %s.", name);
+    else if (!gg_is_native(path))
+        gg_say(GG_ERROR,
+               "%s is no program or library for this processor. For a script, name the compiled "
+               "module that it loads, or use `gpuguard run`.",
+               path);
+    else
+        return true;
+    return false;
+}
+
+static int examine(const char *sysroot, const char *program, bool as_json)
+{
+    struct gg_exam *exam = gg_shared_memory(sizeof *exam);
+    if (!exam) {
+        gg_say(GG_ERROR, "out of memory.");
+        return EXIT_FAILURE;
+    }
+    if (program && !find_program(program, exam->program.path))
+        return GG_USAGE_STATUS;
+    exam->sysroot = sysroot;
+    gg_machine_read(&exam->machine, sysroot);
+    gg_examine_cuda(exam);
+    gg_examine_opencl(exam);
+    gg_examine_tools(exam);
+    if (program)
+        gg_examine_program(exam);
+    if (as_json)
+        gg_print_exam_as_json(exam);
+    else
+        gg_print_exam(exam);
+    return gg_problem_count(exam) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int refuse(const char *word)
+{
+    gg_say(GG_ERROR, "%s does not fit `gpuguard doctor [--json] [--timeout TIME] [PROGRAM]`.",
+           word);
+    return GG_USAGE_STATUS;
+}
+
+int gg_doctor_command(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"timeout", required_argument, NULL, 't'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    bool as_json = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return print_help();
+        if (option != 'j' && option != 't')
+            return refuse(argv[optind - 1]);
+        if (option == 't' && !set_timeout(optarg))
+            return GG_USAGE_STATUS;
+        as_json |= option == 'j';
+    }
+    if (argc - optind > 1)
+        return refuse(argv[optind + 1]);
+    struct gg_settings settings;
+    int refusals = 0;
+    gg_settings_read(&settings, environ, gg_refuse_setting, &refusals);
+    int status = refusals ? GG_USAGE_STATUS : examine(settings.sysroot, argv[optind], as_json);
+    gg_settings_release(&settings);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* How to raise each driver's watchdog. */
+#ifndef GG_DOCTOR_WATCHDOGS_H
+#define GG_DOCTOR_WATCHDOGS_H
+
+#include "host/watchdog.h"
+
+#define GG_WATCHDOG_RISK                                                                         \
+    "A longer limit lets a stuck kernel freeze the screen that much longer; with none, until a " \
+    "reboot. gpuguard run splits launches instead. The often-quoted sysfs file "                 \
+    "gpu_watchdog_timeout is in no DRM driver."
+
+/* NULL if there is no limit. */
+const char *gg_how_to_raise(const struct gg_watchdog *watchdog);
+
+#endif

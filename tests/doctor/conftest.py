@@ -1,0 +1,7 @@
+import pytest
+from doctor.machines import Machine
+
+
+@pytest.fixture
+def machine(run):
+    return Machine(run)

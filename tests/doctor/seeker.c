@@ -1,0 +1,55 @@
+/* Looks for a device as programs do, and prints the code that it gets.
+ * Usage: seeker WAY [STATUS], where STATUS is its exit status if it finds none. */
+#include "interpose/opencl/api.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static cl_int seek(cl_uint room, cl_device_type type, cl_device_id *device)
+{
+    cl_platform_id platforms[8];
+    cl_uint count = 0;
+    cl_int status = clGetPlatformIDs(room, platforms, &count);
+    for (cl_uint i = 0; i < count && i < room; i++)
+        if ((status = clGetDeviceIDs(platforms[i], type, 1, device, NULL)) == CL_SUCCESS)
+            break;
+    return status;
+}
+
+static cl_int start_cuda(void)
+{
+    int (*start)(unsigned) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit");
+    start(0);
+    errno = EDOM;
+    int result = start(0);
+    return errno == EDOM ? result : -1;
+}
+
+static cl_int go(const char *way)
+{
+    cl_device_id device = NULL;
+    cl_int status;
+    if (!strcmp(way, "cuda"))
+        return start_cuda();
+    if (!strcmp(way, "from_type")) {
+        clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, &status);
+        return status;
+    }
+    status = seek(!strcmp(way, "first_platform") ? 1 : 8,
+                  !strcmp(way, "any") ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_GPU, &device);
+    if (status && !strcmp(way, "falls_back"))
+        seek(8, CL_DEVICE_TYPE_CPU, &device);
+    if (!strcmp(way, "unchecked") || !strcmp(way, "falls_back"))
+        clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    cl_int status = go(argc > 1 ? argv[1] : "any");
+    printf("%d\n", status);
+    return status && argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
+}

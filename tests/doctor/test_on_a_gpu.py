@@ -1,0 +1,122 @@
+"""The real runtime's failures, and NVIDIA's tools beside gpuguard."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from doctor.machines import COMMAND, PROGRAMS, examine, needs, the_finding
+from harness import BUILD
+from opencl.drivers import use_driver
+
+pytestmark = pytest.mark.gpu
+RUNTIME = PROGRAMS / "runtime"
+
+
+@pytest.fixture(autouse=True)
+def gpu():
+    if not any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg")):
+        pytest.skip("no NVIDIA GPU")
+    needs(RUNTIME)
+
+
+def tool(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def explained(run, program, *words, **settings):
+    result = run.guarded(program, *words, **settings)
+    assert result.out == run.bare(program, *words, env=settings.get("env")).out != "0\n"
+    return the_finding(result)
+
+
+def test_doctor_finds_a_healthy_machine_healthy(run):
+    report = examine(run, RUNTIME)
+    assert not report["problems"]
+    assert {device["test"] for device in report["devices"]} == {"passed"}
+
+
+def test_healthy_program_is_left_in_peace(run):
+    result = run.guarded(RUNTIME, "many_blocks", sync="on", poison="on")
+    assert (result.out, result.err) == ("0\n", "")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("block", "group_too_large"),
+        ("registers", "too_many_registers"),
+        ("shared", "shared_opt_in"),
+    ],
+)
+def test_refused_launch(run, mistake, cause):
+    assert explained(run, RUNTIME, mistake)["cause"] == cause
+
+
+def test_illegal_address(run):
+    finding = explained(run, RUNTIME, "address")
+    assert finding["code"] == 700 and "store" in finding["evidence"]
+
+
+def test_failed_assert(run):
+    finding = explained(run, RUNTIME, "assert", sync="on")
+    assert (finding["code"], finding["kernel"]) == (710, "insist")
+
+
+@pytest.mark.parametrize("loading", ["LAZY", "EAGER"])
+def test_missing_architecture(run, loading):
+    report = examine(run, PROGRAMS / "runtime_sm75")
+    if report["devices"][0]["capability"] == 75:
+        pytest.skip("this GPU is the one that the program was built for")
+    finding = explained(run, PROGRAMS / "runtime_sm75", env={"CUDA_MODULE_LOADING": loading})
+    assert finding["cause"] == "no_architecture" and "sm_75" in finding["evidence"]
+    assert "no_architecture" in report["problems"]
+
+
+def test_visible_devices(run):
+    assert explained(run, RUNTIME, env={"CUDA_VISIBLE_DEVICES": "99"})["cause"] == "visible_devices"
+
+
+def test_poison_fills_every_kind_of_allocation(run):
+    words = run.guarded(RUNTIME, "fresh_memory", poison="on").out.split()
+    assert words == ["f77ff77f", "7ff77ff7", "7ff77ff7", "7ff77ff7", "00000000", "0"]
+
+
+def test_beginners_example(run):
+    example = BUILD / "examples/even_odd_buggy_cuda"
+    assert explained(run, example, 1000000)["kernel"] == "even_odd"
+    assert abs(int(run.guarded(example, poison="on").out[1:].split(",")[0])) > 10**9
+
+
+def test_wild_opencl_kernel(run):
+    use_driver(run, "nvidia")
+    result = run.guarded(PROGRAMS / "mistakes", "wild", sync="on", check=False)
+    assert result.of_type("finding")[0]["kernel"] == "wild"
+
+
+@pytest.mark.parametrize(
+    ("which", "name", "sign"),
+    [(0, "compute-sanitizer", "Invalid __global__ write"), (1, "cuda-gdb", "Breakpoint 1")],
+)
+def test_printed_command_works_under_gpuguard(run, which, name, sign):
+    tool(name)
+    finding = explained(run, RUNTIME, "address", sync="on")
+    result = run.bare(COMMAND, "run", "--", "bash", "-c", finding["commands"][which], check=False)
+    if "Device not supported" in result.out:
+        pytest.skip("this machine does not let the tool reach the GPU")
+    assert sign in result.out and "store" in result.out, result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "sign"),
+    [
+        ("compute-sanitizer", [], "ERROR SUMMARY: 0 errors"),
+        ("cuda-gdb", ["-batch", "-ex", "run", "--args"], "exited normally"),
+        ("ncu", ["--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"], "sm__cycles"),
+    ],
+)
+def test_split_launch_under_a_tool(run, name, options, sign):
+    result = run.guarded(tool(name), *options, RUNTIME, "many_blocks", split="force", check=False)
+    if any(refusal in result.out for refusal in ("not supported", "ERR_NVGPU", "LibraryNotLoaded")):
+        pytest.skip("this machine does not let the tool reach the GPU")
+    assert sign in result.out and "0" in result.out.splitlines(), result.out + result.err
+    assert [launch["slices"] > 1 for launch in result.launches("harmless")] == [True]
