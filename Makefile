@@ -91,8 +91,8 @@ print-nvcc:
 	@echo $(NVCC)
 
 include packaging/packaging.mk
-include tests/tests.mk
+include tests/tests.mk bench/bench.mk
 
-everything: test-programs $(UNIT_TESTS)
+everything: bench-programs test-programs $(UNIT_TESTS)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

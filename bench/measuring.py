@@ -1,4 +1,4 @@
-"""What the benchmarks of splitting and throttling share."""
+"""What the benchmarks share."""
 
 import json
 import os
@@ -53,5 +53,6 @@ def measure(command: list[object], settings: dict[str, object] | None = None) ->
     return Result(fields, messages, records)
 
 
-def report(case: str, figures: str, met: bool) -> None:
-    print(f"{case:<30} {figures}  {'ok' if met else 'MISSED'}", flush=True)
+def report(case: str, figures: str, met: bool | None = None) -> None:
+    verdict = {True: "ok", False: "MISSED", None: ""}[met]
+    print(f"{case:<30} {figures}  {verdict}", flush=True)

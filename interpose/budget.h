@@ -22,13 +22,13 @@ struct gg_allowance {
 struct gg_budget {
     struct gg_pending pulse; /* keeps a group hearing from us while the program is busy elsewhere */
     atomic_bool has_pulse;
+    atomic_bool has_host_clock;
     bool is_in_group;
 
     pthread_mutex_t lock; /* never held while waiting */
     struct gg_account account;
     unsigned unknown_in_flight; /* whole launches that could not be charged beforehand */
     uint64_t patience_ns;       /* the longest that any launch in flight deserves */
-    uint64_t last_end_ns;
 
     pthread_mutex_t heat_lock;
     enum { GG_SENSOR_UNTRIED, GG_SENSOR_FOUND, GG_SENSOR_NONE } sensor_state;

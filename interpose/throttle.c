@@ -4,6 +4,7 @@
 #include "interpose/process.h"
 #include "policy/numbers.h"
 #include "report/live.h"
+#include "report/report.h"
 
 /* Timing a short launch disturbs it, so one that repeats is sampled, and stands for the others. */
 enum { TIME_ONE_IN = 8 };
@@ -39,8 +40,9 @@ enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action
     const struct gg_estimate *estimate = &launch->estimate;
     if (gg_active_settings()->max_inflight || !estimate->is_exact || estimate->ns >= ALWAYS_TIME_NS)
         return GG_TIME;
-    if (action == GG_TIME)
-        return action;
+    /* By the host's clock, a sample would include the untimed launches ahead of it. */
+    if (action == GG_TIME || ticket->budget->has_host_clock)
+        return GG_TIME;
     ticket->weight = is_sampled() ? TIME_ONE_IN : 0;
     return ticket->weight ? GG_TIME : GG_FORWARD;
 }
@@ -58,8 +60,10 @@ static void end_wait(struct gg_waiting *waiting)
 static void go_on_waiting(struct gg_waiting *waiting, const struct gg_launch *launch,
                           enum gg_hold_cause cause, struct gg_allowance allowance, uint64_t ns)
 {
-    if (waiting->since_ns && gg_now_ns() - waiting->since_ns > LONGEST_RECORD_NS)
+    if (waiting->since_ns && gg_now_ns() - waiting->since_ns > LONGEST_RECORD_NS) {
         end_wait(waiting);
+        gg_report_flush();
+    }
     if (!waiting->since_ns)
         waiting->since_ns = gg_now_ns();
     waiting->hold = (struct gg_hold){
@@ -208,12 +212,14 @@ void gg_throttle_await_turn(struct gg_launch *launch)
         nap(wait_ns);
     if (!estimate->known || estimate->ns > ns)
         count_unknown(launch);
+    if (launch->number)
+        launch->submitted_ns = gg_wall_ns();
 }
 
 static void book_locked(struct gg_ticket *ticket, uint64_t device_ns)
 {
     struct gg_budget *budget = ticket->budget;
-    uint64_t now_ns = budget->last_end_ns = gg_now_ns();
+    uint64_t now_ns = gg_now_ns();
     int64_t error_ns = (int64_t)device_ns - (int64_t)ticket->charged_ns;
     if (ticket->share > 0 && device_ns != GG_UNMEASURED)
         gg_account_correct(&budget->account, error_ns * ticket->weight, ticket->share, now_ns);
@@ -232,15 +238,6 @@ void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
     gg_budget_keep_alive(budget);
 }
 
-/* The host's clock counts the wait behind earlier launches, which have been booked already. */
-static uint64_t busy_ns_locked(const struct gg_budget *budget, const struct gg_outcome *outcome)
-{
-    if (outcome->error)
-        return 0;
-    return outcome->host_clock ? gg_min(outcome->device_ns, gg_now_ns() - budget->last_end_ns)
-                               : outcome->device_ns;
-}
-
 void gg_throttle_launch_ended(struct gg_launch *launch, const struct gg_outcome *outcome)
 {
     struct gg_ticket *ticket = &launch->ticket;
@@ -248,7 +245,9 @@ void gg_throttle_launch_ended(struct gg_launch *launch, const struct gg_outcome 
     if (!budget)
         return;
     pthread_mutex_lock(&budget->lock);
-    uint64_t busy_ns = outcome ? busy_ns_locked(budget, outcome) : GG_UNMEASURED;
+    uint64_t busy_ns = !outcome ? GG_UNMEASURED : outcome->error ? 0 : outcome->device_ns;
+    if (outcome && outcome->host_clock)
+        budget->has_host_clock = true;
     book_locked(ticket, busy_ns);
     if (ticket->has_place)
         gg_account_leave_place(&budget->account, ticket->epoch);

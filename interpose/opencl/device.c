@@ -73,6 +73,7 @@ static bool describe(struct gg_cl_device *device)
     gg_cl_device_text(GG_CL_QUERIES, handle, CL_DRIVER_VERSION, common->driver_version,
                       sizeof common->driver_version);
     gg_cl_device_facts(GG_CL_QUERIES, handle, &common->facts);
+    device->is_rusticl = strcmp(common->facts.platform, "rusticl") == 0;
     return true;
 }
 

@@ -31,7 +31,9 @@ struct gg_cl_device {
     cl_ulong local_memory;
     uint64_t largest_size; /* that the device's size_t holds */
     uint32_t masked_units; /* that ROCm confines our queues to, or 0 */
-    uint64_t compiler;     /* stands for its versions and options */
+    bool is_rusticl;
+    _Atomic uint64_t last_end_ns; /* of a launch timed by the host's clock */
+    uint64_t compiler;            /* stands for its versions and options */
     pthread_mutex_t self_test_lock;
     _Atomic enum gg_cl_finding method_works[GG_CL_METHODS];
     _Atomic enum gg_cl_finding profiles_unasked;

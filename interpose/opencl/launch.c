@@ -8,8 +8,6 @@
 #include "interpose/opencl/turnstile.h"
 #include "report/suspects.h"
 
-#include <string.h>
-
 static cl_int forward(const struct gg_cl_request *request, cl_event *event)
 {
     if (request->is_task)
@@ -23,7 +21,7 @@ static cl_int forward(const struct gg_cl_request *request, cl_event *event)
 /* Without it, rusticl's clFinish returns early. */
 static void leave_something_to_flush(const struct gg_cl_queue *queue)
 {
-    if (strcmp(queue->device->common.facts.platform, "rusticl") == 0)
+    if (queue->device->is_rusticl)
         gg_real.clEnqueueMarkerWithWaitList(gg_cl_queue_handle(queue), 0, NULL, NULL);
 }
 

@@ -4,13 +4,20 @@
 #include "interpose/collector.h"
 #include "interpose/guard.h"
 #include "interpose/real.h"
+#include "policy/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* A failed command may never call back. */
+#define CALLBACK_PATIENCE_NS (250 * GG_MS)
+
 struct timer {
     struct gg_pending pending;
     cl_event event;
+    struct gg_cl_device *device;
+    atomic_uint owners;        /* the collector, and a callback that is still to come */
+    _Atomic uint64_t ended_ns; /* wall clock; set by the callback */
     struct gg_launch launch;
     char kernel[];
 };
@@ -35,18 +42,63 @@ struct gg_outcome gg_cl_outcome_of(cl_event event, cl_int status, uint64_t submi
                             span.end - span.start);
 }
 
+static void let_go(struct timer *timer)
+{
+    if (timer->owners == 1 || atomic_fetch_sub(&timer->owners, 1) == 1)
+        free(timer);
+}
+
+static void CL_CALLBACK note_end(cl_event event, cl_int status, void *data)
+{
+    (void)event;
+    struct timer *timer = data;
+    if (status == CL_COMPLETE)
+        timer->ended_ns = gg_wall_ns();
+    let_go(timer);
+}
+
+/* Older rusticl has no timestamps, and locks an event while the program's callbacks run. So ours,
+ * which comes before those, notes the time, and we ask the event nothing. */
+static void ask_for_callback(struct timer *timer)
+{
+    timer->owners = 2;
+    if (gg_real.clSetEventCallback(timer->event, CL_COMPLETE, note_end, timer) != CL_SUCCESS)
+        timer->owners = 1;
+}
+
+static cl_int status_of(const struct timer *timer, bool last)
+{
+    if (timer->ended_ns)
+        return CL_COMPLETE;
+    if (timer->owners > 1 && !last &&
+        gg_wall_ns() - timer->launch.submitted_ns < CALLBACK_PATIENCE_NS)
+        return CL_RUNNING;
+    return gg_cl_event_status(timer->event);
+}
+
+/* A launch began no earlier than the one before it ended. */
+static uint64_t host_clock_ns(const struct timer *timer)
+{
+    uint64_t end_ns = timer->ended_ns ? timer->ended_ns : gg_wall_ns();
+    uint64_t start_ns = gg_max(timer->launch.submitted_ns, timer->device->last_end_ns);
+    timer->device->last_end_ns = gg_max(end_ns, timer->device->last_end_ns);
+    return end_ns - gg_min(end_ns, start_ns);
+}
+
 static bool settle(struct gg_pending *pending, bool last)
 {
     struct timer *timer = (struct timer *)pending;
-    cl_int status = gg_cl_event_status(timer->event);
+    cl_int status = status_of(timer, last);
     if (status > CL_COMPLETE && !last)
         return false;
     struct gg_outcome outcome = gg_cl_outcome_of(timer->event, status, timer->launch.submitted_ns);
+    if (outcome.host_clock)
+        outcome.device_ns = outcome.longest_slice_ns = host_clock_ns(timer);
     gg_finish_whole(&timer->launch, &outcome);
     /* At exit this could be the release that tears down a context, in a half-destroyed driver. */
     if (!last)
         gg_real.clReleaseEvent(timer->event);
-    free(timer);
+    let_go(timer);
     return true;
 }
 
@@ -62,7 +114,12 @@ void gg_cl_time(struct gg_launch *launch, const struct gg_cl_queue *queue, cl_ev
     }
     timer->pending = (struct gg_pending){.settle = settle, .order = queue->in_order ? queue : NULL};
     timer->event = event;
+    timer->device = queue->device;
+    atomic_init(&timer->owners, 1);
+    atomic_init(&timer->ended_ns, 0);
     timer->launch = *launch;
     timer->launch.kernel = memcpy(timer->kernel, launch->kernel, name_size);
+    if (queue->device->is_rusticl)
+        ask_for_callback(timer);
     gg_collector_add(&timer->pending);
 }

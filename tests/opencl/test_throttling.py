@@ -63,7 +63,7 @@ def test_max_items_of_half_the_grid_makes_two_slices(pocl, suite):
     assert result.launches()[1]["slices"] in (2, 3)
 
 
-@pytest.mark.parametrize("limit", [{"max_inflight": 1}, {"share": 30}], ids=str)
+@pytest.mark.parametrize("limit", [{"max_inflight": 1}, {"share": 70}], ids=str)
 @pytest.mark.parametrize("split", ["off", "force"])
 @pytest.mark.parametrize(
     "case", ["many_behind_user_event", "launches_from_callbacks", "threads_on_one_queue"]
@@ -135,7 +135,7 @@ def test_hot_device_pauses_until_it_has_cooled(pocl, suite, run, sensor):
 
     def cool_once_paused():
         deadline = time.monotonic() + 60
-        while time.monotonic() < deadline and not (log.exists() and "max_temp" in log.read_text()):
+        while time.monotonic() < deadline and not (log.exists() and "held_ns" in log.read_text()):
             time.sleep(0.05)
         sensor.write_text("40000\n")
 

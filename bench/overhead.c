@@ -1,0 +1,127 @@
+/* The OpenCL programs behind bench/overhead.py:
+ *
+ *     overhead launches COUNT THREADS    tiny kernels, each thread on a queue of its own
+ *     overhead kernels COUNT             creates, launches and releases a kernel each time
+ *
+ * Prints the time for each, and the memory in use after a tenth of them and after all. */
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { ITEMS = 256, GROUP = 64, BATCH = 500, WARM_UP = 2000, MOST_THREADS = 64 };
+
+static cl_device_id device;
+static cl_context context;
+static cl_program program;
+static bool renews_kernel;
+
+struct stream {
+    cl_command_queue queue;
+    cl_mem values;
+    cl_kernel kernel;
+    long launches;
+};
+
+static void check(cl_int status)
+{
+    if (status != CL_SUCCESS) {
+        fprintf(stderr, "overhead: OpenCL error %d\n", status);
+        exit(1);
+    }
+}
+
+static void set_up(void)
+{
+    const char *source = "kernel void add(global int *v, int n) { v[get_global_id(0)] += n; }";
+    cl_platform_id platform;
+    check(clGetPlatformIDs(1, &platform, NULL));
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    check(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+}
+
+static void renew_kernel(struct stream *stream)
+{
+    if (stream->kernel)
+        check(clReleaseKernel(stream->kernel));
+    stream->kernel = clCreateKernel(program, "add", NULL);
+    check(clSetKernelArg(stream->kernel, 0, sizeof stream->values, &stream->values));
+    check(clSetKernelArg(stream->kernel, 1, sizeof(cl_int), &(cl_int){1}));
+}
+
+static void *feed(void *argument)
+{
+    struct stream *stream = argument;
+    for (long i = 1; i <= stream->launches; i++) {
+        if (renews_kernel || !stream->kernel)
+            renew_kernel(stream);
+        check(clEnqueueNDRangeKernel(stream->queue, stream->kernel, 1, NULL, &(size_t){ITEMS},
+                                     &(size_t){GROUP}, 0, NULL, NULL));
+        if (i % BATCH == 0 || i == stream->launches)
+            check(clFinish(stream->queue));
+    }
+    return NULL;
+}
+
+static void feed_all(struct stream *streams, long threads, long launches)
+{
+    pthread_t feeders[MOST_THREADS];
+    for (long i = 0; i < threads; i++) {
+        streams[i].launches = launches / threads;
+        check(pthread_create(&feeders[i], NULL, feed, &streams[i]));
+    }
+    for (long i = 0; i < threads; i++)
+        pthread_join(feeders[i], NULL);
+}
+
+static void print_memory(const char *label)
+{
+    char line[256];
+    FILE *totals = fopen("/proc/self/smaps_rollup", "r");
+    while (totals && fgets(line, sizeof line, totals))
+        if (strncmp(line, "Rss:", 4) == 0)
+            printf("%s: %ld\n", label, strtol(line + 4, NULL, 10));
+    if (totals)
+        fclose(totals);
+}
+
+static double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e3 * (double)now.tv_sec + (double)now.tv_nsec / 1e6;
+}
+
+int main(int argc, char **argv)
+{
+    long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    long threads = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
+    if (count < 1 || threads < 1 || threads > MOST_THREADS) {
+        fputs("Usage: overhead launches|kernels COUNT [THREADS]\n", stderr);
+        return 2;
+    }
+    renews_kernel = strcmp(argv[1], "kernels") == 0;
+    set_up();
+    struct stream streams[MOST_THREADS] = {0};
+    for (long i = 0; i < threads; i++) {
+        streams[i].queue = clCreateCommandQueue(context, device, 0, NULL);
+        streams[i].values =
+            clCreateBuffer(context, CL_MEM_READ_WRITE, ITEMS * sizeof(cl_int), NULL, NULL);
+    }
+    feed_all(streams, threads, WARM_UP);
+    double start_ms = now_ms();
+    feed_all(streams, threads, count / 10);
+    double first_ms = now_ms() - start_ms;
+    print_memory("early_kib");
+    start_ms = now_ms();
+    feed_all(streams, threads, count - count / 10);
+    printf("milliseconds: %.3f\n", first_ms + now_ms() - start_ms);
+    print_memory("late_kib");
+    return 0;
+}
