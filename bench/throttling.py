@@ -59,7 +59,7 @@ class Api:
 
     def long(self) -> Load:
         if self.is_cuda:
-            return Load([BUILD / "tests/cuda/throttled", "load"], 1 << 28).tuned(1000)
+            return Load([BUILD / "tests/cuda/throttled", "load"], 1 << 26).tuned(1000)
         return Load([SUITE, "load"], 1 << 20).tuned(2000)
 
 

@@ -111,7 +111,7 @@ enum gg_action gg_admit(struct gg_launch *launch)
     enum gg_action action = GG_FORWARD;
     if (pass != GG_PASSED)
         action = admit_without_pass(launch, key, pass == GG_PASS_EXPIRED && sample_is_due());
-    gg_live_submitted(launch, action != GG_FORWARD);
+    gg_live_submitted(launch, action != GG_FORWARD && !gg_throttle_needs_only_end(launch));
     return action;
 }
 
@@ -151,7 +151,8 @@ void gg_finish_whole(struct gg_launch *launch, const struct gg_outcome *outcome)
 {
     give_number(launch);
     gg_throttle_launch_ended(launch, outcome);
-    gg_live_busy(launch, outcome->device_ns);
+    if (!gg_throttle_needs_only_end(launch))
+        gg_live_busy(launch, outcome->device_ns);
     bool measured = !outcome->error && outcome->device_ns != GG_UNMEASURED;
     /* The host's clock counts the wait in the queue too: it can prove a launch short, not long. */
     if (measured && !(outcome->host_clock && outcome->device_ns > launch->device->slice_ns))

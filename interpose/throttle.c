@@ -38,13 +38,13 @@ enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action
     if (!ticket->budget || action == GG_SPLIT)
         return action;
     const struct gg_estimate *estimate = &launch->estimate;
-    if (gg_active_settings()->max_inflight || !estimate->is_exact || estimate->ns >= ALWAYS_TIME_NS)
+    if (!estimate->is_exact || estimate->ns >= ALWAYS_TIME_NS)
         return GG_TIME;
     /* By the host's clock, a sample would include the untimed launches ahead of it. */
     if (action == GG_TIME || ticket->budget->has_host_clock)
         return GG_TIME;
     ticket->weight = is_sampled() ? TIME_ONE_IN : 0;
-    return ticket->weight ? GG_TIME : GG_FORWARD;
+    return ticket->weight || gg_active_settings()->max_inflight ? GG_TIME : GG_FORWARD;
 }
 
 static void end_wait(struct gg_waiting *waiting)
@@ -202,7 +202,7 @@ void gg_throttle_await_turn(struct gg_launch *launch)
     struct gg_ticket *ticket = &launch->ticket;
     if (!ticket->budget)
         return;
-    if (ticket->weight)
+    if (ticket->weight || gg_active_settings()->max_inflight)
         gg_throttle_await_place(launch);
     /* A rough estimate may be far too high, and the gap that it bought would be lost. */
     const struct gg_estimate *estimate = &launch->estimate;

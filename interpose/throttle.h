@@ -15,6 +15,11 @@ struct gg_waiting {
 bool gg_throttle_is_on(void);
 /* Fills the launch's ticket. The throttle needs more launches timed. */
 enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action);
+/* Of a launch admitted to be timed: its place must be freed, but nobody wants its length. */
+static inline bool gg_throttle_needs_only_end(const struct gg_launch *launch)
+{
+    return launch->ticket.budget && !launch->ticket.weight;
+}
 /* Waits for a place in flight, which a split launch keeps for all its slices. */
 void gg_throttle_await_place(struct gg_launch *launch);
 /* Just before a launch is submitted all at once: waits for its place and its turn. */

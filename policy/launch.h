@@ -53,7 +53,7 @@ struct gg_ticket {
     double share;             /* that it was charged at; 0 if it was not */
     uint64_t charged_ns;
     uint32_t epoch;
-    uint8_t weight; /* launches that its timing stands for; 0 if it is not timed */
+    uint8_t weight; /* launches that its timing stands for; 0 if its time is not used */
     bool was_placed, has_place, is_unknown;
 };
 

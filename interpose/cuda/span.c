@@ -9,6 +9,11 @@ bool gg_cuda_span_prepare(struct gg_cuda_span *span, struct gg_cuda_context *con
     return span->start && span->end;
 }
 
+bool gg_cuda_span_prepare_end(struct gg_cuda_span *span)
+{
+    return GG_CU(cuEventCreate, &span->end, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS;
+}
+
 /* These say that we are too late to ask, not that the work failed. */
 static bool is_gone(CUresult result)
 {
@@ -24,7 +29,8 @@ struct gg_slice_state gg_cuda_span_poll(const struct gg_cuda_span *span)
     float ms;
     if (result != CUDA_SUCCESS)
         state.error = state.finished && !is_gone(result) ? (int)result : 0;
-    else if (GG_CU(cuEventElapsedTime, &ms, span->start, span->end) == CUDA_SUCCESS && ms >= 0)
+    else if (span->start &&
+             GG_CU(cuEventElapsedTime, &ms, span->start, span->end) == CUDA_SUCCESS && ms >= 0)
         state.device_ns = (uint64_t)((double)ms * (double)GG_MS);
     return state;
 }
@@ -32,6 +38,9 @@ struct gg_slice_state gg_cuda_span_poll(const struct gg_cuda_span *span)
 void gg_cuda_span_release(struct gg_cuda_span *span, struct gg_cuda_context *context)
 {
     gg_cuda_event_return(context, span->start);
-    gg_cuda_event_return(context, span->end);
+    if (span->start)
+        gg_cuda_event_return(context, span->end);
+    else if (span->end)
+        GG_CU(cuEventDestroy_v2, span->end);
     *span = (struct gg_cuda_span){0};
 }

@@ -58,9 +58,11 @@ static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, b
     struct gg_cuda_context *context = job->kernel->context;
     struct gg_cuda_span *span = &timing->span;
     struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
-    bool marked =
-        wanted && gg_cuda_span_prepare(span, context) &&
-        GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream) == CUDA_SUCCESS;
+    bool is_ready =
+        wanted && (gg_throttle_needs_only_end(&job->launch) ? gg_cuda_span_prepare_end(span)
+                                                            : gg_cuda_span_prepare(span, context));
+    bool marked = is_ready && GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream) ==
+                                  CUDA_SUCCESS;
     if (!marked) {
         gg_cuda_span_release(span, context);
         free(timing);
@@ -75,7 +77,9 @@ struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
         !job->launch.ticket.budget)
         return NULL;
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
-    return timing && mark(timing, job, false, true) ? timing : NULL;
+    if (!timing || gg_throttle_needs_only_end(&job->launch))
+        return timing;
+    return mark(timing, job, false, true) ? timing : NULL;
 }
 
 void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job, CUresult result,

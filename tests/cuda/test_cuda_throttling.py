@@ -22,6 +22,10 @@ def test_results_are_unchanged(driver, scenario, limit):
     assert len(result.launches()) == len(driver.guarded(scenario).launches())
 
 
+def test_places_are_freed_when_no_log_times_every_launch(driver):
+    assert driver.guarded("flood", max_inflight=2, log="").messages() == []
+
+
 def test_without_green_contexts_slices_are_bounded(fake):
     result = fake.guarded("once", "10", reserve="25%")
     (device,), (method,) = result.of_type("device"), result.of_type("throttle")

@@ -28,10 +28,12 @@ def throttled(suite, case, **settings):
 
 @pytest.mark.parametrize("case", [LONG, FLOOD], ids=["long", "flood"])
 def test_share_is_paid_in_logged_gaps(driver, suite, case):
+    if driver == "nvidia":
+        case = ("load", 100 * case[1], 30 * case[2], case[3])
     result = throttled(suite, case, share="25%")
     assert result.of_type("device")[0]["slice_ns"] == 16_000_000
     assert {hold["share"] for hold in holds(result, "share")} == {25}
-    assert case is FLOOD or result.launches()[0]["slices"] > 1
+    assert case[3] > 1 or result.launches()[0]["slices"] > 1
 
 
 def test_gaps_are_never_shorter_than_the_share_asks(pocl, suite):
