@@ -1,6 +1,7 @@
 /* A program that links gpuguard and steers it. It needs no LD_PRELOAD:
  *
  *     cc embedded.c $(pkg-config --cflags --libs gpuguard) -lOpenCL */
+#define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <gpuguard.h>

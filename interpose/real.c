@@ -1,5 +1,7 @@
 #include "interpose/real.h"
 
+#include "interpose/linked.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -26,10 +28,11 @@ static const struct function {
 static struct library {
     const char *anchor; /* a function that marks a library as this API's */
     const char *prefix; /* of its file name; Python wheels add a hash to it */
+    const char *soname;
     atomic_bool resolved;
 } libraries[] = {
-    [GG_OPENCL] = {"clEnqueueNDRangeKernel", "libOpenCL", false},
-    [GG_CUDA] = {"cuLaunchKernel", "libcuda.so", false},
+    [GG_OPENCL] = {"clEnqueueNDRangeKernel", "libOpenCL", "libOpenCL.so.1", false},
+    [GG_CUDA] = {"cuLaunchKernel", "libcuda.so", "libcuda.so.1", false},
 };
 
 /* Sanitizers look functions up before they can check memory accesses. */
@@ -127,13 +130,16 @@ static void fill(enum gg_api api, void *handle)
     }
 }
 
-bool gg_resolve(enum gg_api api)
+static bool resolve(enum gg_api api, bool may_load)
 {
     struct library *library = &libraries[api];
     if (library->resolved)
         return true;
     int saved_errno = errno;
     void *handle = open_loaded(library);
+    /* With --as-needed, a linker drops the driver if we export all that the program calls. */
+    if (!handle && may_load && gg_is_linked())
+        handle = dlopen(library->soname, RTLD_LAZY | RTLD_GLOBAL);
     if (handle) {
         fill(api, handle);
         library->resolved = true;
@@ -143,9 +149,14 @@ bool gg_resolve(enum gg_api api)
     return handle != NULL;
 }
 
+bool gg_resolve(enum gg_api api)
+{
+    return resolve(api, true);
+}
+
 void *gg_hook_for_address(enum gg_api api, void *address)
 {
-    if (!address || !gg_resolve(api))
+    if (!address || !resolve(api, false))
         return address;
     for (const struct function *function = functions; function < FUNCTIONS_END; function++)
         if (function->hook && function->api == api && *function->real == address)
@@ -164,5 +175,5 @@ bool gg_is_hooked(const char *name, enum gg_api *api)
 void *gg_real_by_name(const char *name)
 {
     const struct function *function = find_hook(name);
-    return function && gg_resolve(function->api) ? *function->real : NULL;
+    return function && resolve(function->api, false) ? *function->real : NULL;
 }

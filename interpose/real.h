@@ -20,8 +20,8 @@ struct gg_real {
 };
 extern struct gg_real gg_real;
 
-/* Fills the API's part of gg_real from a library that the program has loaded. False if there is
- * none yet. Cheap once it has succeeded. */
+/* Fills the API's part of gg_real from a library that the program has loaded; for a program that
+ * links us, it loads one. False if there is none yet. Cheap once it has succeeded. */
 bool gg_resolve(enum gg_api api);
 /* Our hook, if `address` is the driver's exported function behind one; else `address`. */
 void *gg_hook_for_address(enum gg_api api, void *address);

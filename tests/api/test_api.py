@@ -130,3 +130,13 @@ def test_the_wrong_link_order_is_pointed_out(run):
     run.bare("cc", ROOT / "examples/embedded.c", "-o", "wrong", *flags)
     result = run.bare("./wrong", env={"OCL_ICD_VENDORS": "/nonexistent"}, check=False)
     assert "Link with -lgpuguard first" in result.err
+
+
+def test_a_driver_that_the_linker_dropped_is_loaded_but_not_for_a_weak_reference(run):
+    source, invalid_queue, invalid_operation = ROOT / "tests/api/lone_call.c", "-36\n", "-59\n"
+    flags = ["-Wl,--as-needed", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lgpuguard", "-lOpenCL"]
+    run.bare("cc", source, "-o", "linked", *flags)
+    assert "libOpenCL" not in run.bare("readelf", "-d", "linked").out
+    assert run.bare("./linked").out == invalid_queue
+    run.bare("cc", "-DWEAK", "-fPIE", "-pie", source, "-o", "weak")
+    assert run.guarded("./weak").out == invalid_operation
