@@ -8,7 +8,7 @@ import pytest
 from apps.programs import programs, results_in
 from apps.tally import splittable, tally
 from harness import BUILD, Runner
-from opencl.drivers import use_driver
+from opencl.drivers import layer, use_driver
 
 PROGRAMS = programs(BUILD)
 QUICK = {
@@ -36,18 +36,20 @@ class App:
         return runner
 
     @cached_property
-    def bare_results(self):
-        found = results_in(self.runner_in("bare").bare(*self.program.command, timeout=TIMEOUT).out)
+    def bare(self):
+        traced = layer("fault", fault_trace=1)
+        result = self.runner_in("bare").bare(*self.program.command, env=traced, timeout=TIMEOUT)
+        found = results_in(result.out)
         assert found == (self.program.expected or found) != []
-        return found
+        return result
 
     def unchanged(self, home, **settings):
-        expected = self.bare_results
+        """The results are those of the bare run, and so is the number of launches."""
+        expected, launches = results_in(self.bare.out), self.bare.err.count("driver: launch\n")
         settings = {"cache": self.cache} | settings
         result = self.runner_in(home).guarded(*self.program.command, timeout=TIMEOUT, **settings)
         assert results_in(result.out) == expected
-        (summary,) = result.of_type("summary")
-        assert summary["coverage"]["seen"] == len(result.launches()) > 0
+        assert len(result.launches()) == launches > 0
         assert result.of_type("error") == []
         return result
 
