@@ -1,79 +1,91 @@
-/* SHA-256 as in FIPS 180-4, whose names the working variables keep. */
+/* BLAKE2b as in RFC 7693, whose names the working variables keep. Whole binaries are hashed in the
+ * program's own thread, and in plain C this is four times as fast as SHA-256. */
 #include "host/digest.h"
 
+#include <endian.h>
+#include <stdbool.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 64, LENGTH_SIZE = 8, ROUNDS = 64 };
+enum { BLOCK_SIZE = 128, ROUNDS = 12, UNKEYED_AND_SEQUENTIAL = 0x01010000 };
 
-static const uint32_t round_constants[ROUNDS] = {
-    0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
-    0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
-    0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da,
-    0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
-    0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85,
-    0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
-    0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
-    0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
+static const uint64_t iv[8] = {
+    0x6a09e667f3bcc908, 0xbb67ae8584caa73b, 0x3c6ef372fe94f82b, 0xa54ff53a5f1d36f1,
+    0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179,
 };
 
-static uint32_t rotate(uint32_t word, unsigned bits)
+static const uint8_t sigma[10][16] = {
+    {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
+    {14, 10, 4, 8, 9, 15, 13, 6, 1, 12, 0, 2, 11, 7, 5, 3},
+    {11, 8, 12, 0, 5, 2, 15, 13, 10, 14, 3, 6, 7, 1, 9, 4},
+    {7, 9, 3, 1, 13, 12, 11, 14, 2, 6, 5, 10, 4, 0, 15, 8},
+    {9, 0, 5, 7, 2, 4, 10, 15, 14, 1, 11, 12, 6, 8, 3, 13},
+    {2, 12, 6, 10, 0, 11, 8, 3, 4, 13, 7, 5, 15, 14, 1, 9},
+    {12, 5, 1, 15, 14, 13, 4, 10, 0, 7, 6, 3, 9, 2, 8, 11},
+    {13, 11, 7, 14, 12, 1, 3, 9, 5, 0, 15, 4, 8, 6, 2, 10},
+    {6, 15, 14, 9, 11, 3, 0, 8, 12, 2, 13, 7, 1, 4, 10, 5},
+    {10, 2, 8, 4, 7, 6, 1, 5, 15, 11, 9, 14, 3, 12, 13, 0},
+};
+
+static uint64_t rotate(uint64_t word, unsigned bits)
 {
-    return word >> bits | word << (32 - bits);
+    return word >> bits | word << (64 - bits);
 }
 
-static void make_schedule(uint32_t w[ROUNDS], const uint8_t *block)
+static inline void mix(uint64_t v[16], int a, int b, int c, int d, uint64_t x, uint64_t y)
 {
-    for (int t = 0; t < 16; t++, block += 4)
-        w[t] = (uint32_t)block[0] << 24 | (uint32_t)block[1] << 16 | (uint32_t)block[2] << 8 |
-               block[3];
-    for (int t = 16; t < ROUNDS; t++) {
-        uint32_t sigma0 = rotate(w[t - 15], 7) ^ rotate(w[t - 15], 18) ^ w[t - 15] >> 3;
-        uint32_t sigma1 = rotate(w[t - 2], 17) ^ rotate(w[t - 2], 19) ^ w[t - 2] >> 10;
-        w[t] = w[t - 16] + sigma0 + w[t - 7] + sigma1;
-    }
+    v[a] += v[b] + x;
+    v[d] = rotate(v[d] ^ v[a], 32);
+    v[c] += v[d];
+    v[b] = rotate(v[b] ^ v[c], 24);
+    v[a] += v[b] + y;
+    v[d] = rotate(v[d] ^ v[a], 16);
+    v[c] += v[d];
+    v[b] = rotate(v[b] ^ v[c], 63);
 }
 
-static void add_block(uint32_t state[8], const uint8_t *block)
+static void compress(struct gg_hasher *hasher, bool is_last)
 {
-    uint32_t w[ROUNDS];
-    make_schedule(w, block);
-
-    uint32_t a = state[0], b = state[1], c = state[2], d = state[3];
-    uint32_t e = state[4], f = state[5], g = state[6], h = state[7];
-    for (int t = 0; t < ROUNDS; t++) {
-        uint32_t t1 = h + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) + ((e & f) ^ (~e & g)) +
-                      round_constants[t] + w[t];
-        uint32_t t2 =
-            (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
-        h = g;
-        g = f;
-        f = e;
-        e = d + t1;
-        d = c;
-        c = b;
-        b = a;
-        a = t1 + t2;
+    uint64_t m[16], v[16];
+    memcpy(m, hasher->block, sizeof m);
+    for (int i = 0; i < 16; i++)
+        m[i] = le64toh(m[i]);
+    memcpy(v, hasher->state, sizeof hasher->state);
+    memcpy(v + 8, iv, sizeof iv);
+    v[12] ^= hasher->length;
+    v[14] ^= is_last ? UINT64_MAX : 0;
+#pragma GCC unroll 12
+    for (int round = 0; round < ROUNDS; round++) {
+        const uint8_t *s = sigma[round % 10];
+        mix(v, 0, 4, 8, 12, m[s[0]], m[s[1]]);
+        mix(v, 1, 5, 9, 13, m[s[2]], m[s[3]]);
+        mix(v, 2, 6, 10, 14, m[s[4]], m[s[5]]);
+        mix(v, 3, 7, 11, 15, m[s[6]], m[s[7]]);
+        mix(v, 0, 5, 10, 15, m[s[8]], m[s[9]]);
+        mix(v, 1, 6, 11, 12, m[s[10]], m[s[11]]);
+        mix(v, 2, 7, 8, 13, m[s[12]], m[s[13]]);
+        mix(v, 3, 4, 9, 14, m[s[14]], m[s[15]]);
     }
-    const uint32_t added[8] = {a, b, c, d, e, f, g, h};
     for (int i = 0; i < 8; i++)
-        state[i] += added[i];
+        hasher->state[i] ^= v[i] ^ v[i + 8];
 }
 
 void gg_hasher_init(struct gg_hasher *hasher)
 {
-    *hasher = (struct gg_hasher){.state = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
-                                           0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
+    memcpy(hasher->state, iv, sizeof iv);
+    hasher->state[0] ^= UNKEYED_AND_SEQUENTIAL | sizeof(struct gg_digest);
+    hasher->length = 0;
 }
 
+/* A full block waits for the next byte, since the last block is compressed differently. */
 void gg_hasher_add(struct gg_hasher *hasher, const void *data, size_t size)
 {
     const uint8_t *bytes = data;
     while (size > 0) {
         size_t held = hasher->length % BLOCK_SIZE;
         size_t taken = size < BLOCK_SIZE - held ? size : BLOCK_SIZE - held;
+        if (hasher->length && !held)
+            compress(hasher, false);
         memcpy(hasher->block + held, bytes, taken);
-        if (held + taken == BLOCK_SIZE)
-            add_block(hasher->state, hasher->block);
         hasher->length += taken;
         bytes += taken;
         size -= taken;
@@ -89,16 +101,13 @@ void gg_hasher_add_string(struct gg_hasher *hasher, const char *text)
 
 struct gg_digest gg_hasher_finish(struct gg_hasher *hasher)
 {
-    static const uint8_t padding[BLOCK_SIZE] = {0x80};
-    uint8_t bit_count[LENGTH_SIZE];
-    for (int i = 0; i < LENGTH_SIZE; i++)
-        bit_count[i] = (uint8_t)(hasher->length * 8 >> (56 - 8 * i));
-    gg_hasher_add(hasher, padding, BLOCK_SIZE - (hasher->length + LENGTH_SIZE) % BLOCK_SIZE);
-    gg_hasher_add(hasher, bit_count, LENGTH_SIZE);
+    size_t held = hasher->length ? (hasher->length - 1) % BLOCK_SIZE + 1 : 0;
+    memset(hasher->block + held, 0, BLOCK_SIZE - held);
+    compress(hasher, true);
 
     struct gg_digest digest;
     for (size_t i = 0; i < sizeof digest.bytes; i++)
-        digest.bytes[i] = (uint8_t)(hasher->state[i / 4] >> (24 - 8 * (i % 4)));
+        digest.bytes[i] = (uint8_t)(hasher->state[i / 8] >> 8 * (i % 8));
     return digest;
 }
 

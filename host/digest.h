@@ -1,4 +1,4 @@
-/* SHA-256. A cache hit runs stored code, so keys must not collide by accident. */
+/* BLAKE2b-256. A cache hit runs stored code, so keys must not collide by accident. */
 #ifndef GG_HOST_DIGEST_H
 #define GG_HOST_DIGEST_H
 
@@ -10,9 +10,9 @@ struct gg_digest {
 };
 
 struct gg_hasher {
-    uint32_t state[8];
+    uint64_t state[8];
     uint64_t length;
-    uint8_t block[64];
+    uint8_t block[128];
 };
 
 void gg_hasher_init(struct gg_hasher *hasher);

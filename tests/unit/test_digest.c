@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+/* The expected values are those of `b2sum -l 256`. */
 static void expect_digest(struct gg_hasher *hasher, const char *expected)
 {
     struct gg_digest digest = gg_hasher_finish(hasher);
@@ -16,15 +17,15 @@ static void expect_digest(struct gg_hasher *hasher, const char *expected)
     assert_string_equal(text, expected);
 }
 
-static void matches_the_standards_example(void **state)
+static void matches_a_known_digest(void **state)
 {
     (void)state;
     struct gg_hasher hasher;
     gg_hasher_init(&hasher);
     gg_hasher_add(&hasher, "abc", 3);
     struct gg_hasher copy = hasher;
-    expect_digest(&hasher, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-    assert_int_equal(gg_hasher_finish_short(&copy), 0xba7816bf8f01cfea);
+    expect_digest(&hasher, "bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319");
+    assert_int_equal(gg_hasher_finish_short(&copy), 0xbddd813c63423972);
 }
 
 static void pads_every_length_however_it_arrives(void **state)
@@ -34,13 +35,13 @@ static void pads_every_length_however_it_arrives(void **state)
         size_t length;
         const char *digest;
     } runs_of_a[] = {
-        {0, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"},
-        {55, "9f4390f8d30c2dd92ec9f095b65e2b9ae9b0a925a5258e241c9f1e910f734318"},
-        {56, "b35439a4ac6f0948b6d6f9e3c6af0f5f590ce20f1bde7090ef7970686ec6738a"},
-        {63, "7d3e74a05d7db15bce4ad9ec0658ea98e3f06eeecf16b4c6fff2da457ddc2f34"},
-        {64, "ffe054fe7ae0cb6dc65c3af9b61d5209f439851db43d0ba5997337df154668eb"},
-        {65, "635361c48bb9eab14198e76ea8ab7f1a41685d6ad62aa9146d301d4f17eb0ae0"},
-        {1000000, "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0"},
+        {0, "0e5751c026e543b2e8ab2eb06099daa1d1e5df47778f7787faab45cdf12fe3a8"},
+        {1, "8928aae63c84d87ea098564d1e03ad813f107add474e56aedd286349c0c03ea4"},
+        {127, "59e2f1aba240f20aa591016f5ef429990bc9c2131dcd0d30f0ffd75ed18f317d"},
+        {128, "ae2aa48507885c4c950fb809b2076f959cde9f8ea6da260d9a3587df33dac450"},
+        {129, "2f64744a6de0d2c0b56e64cf6e29a5aaa255010d415d51c75ccc82f73dccd865"},
+        {256, "eae4d3a7627549b383179dc18049964f91a6fed14c9f3fb26705eda3eeda5558"},
+        {1000000, "0741850f36cba4259628355d1073e24ddb9ca0e1bfac36fd39ae5dc2101e23a4"},
     };
     char letters[200];
     memset(letters, 'a', sizeof letters);
@@ -76,7 +77,7 @@ static void keeps_strings_apart(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(matches_the_standards_example),
+        cmocka_unit_test(matches_a_known_digest),
         cmocka_unit_test(pads_every_length_however_it_arrives),
         cmocka_unit_test(keeps_strings_apart),
     };

@@ -1,4 +1,4 @@
-/* A recipe as bytes: numbers and sized fields in this machine's byte order, then their SHA-256. */
+/* A recipe as bytes: numbers and sized fields in this machine's byte order, then their digest. */
 #include "interpose/opencl/source/recipe_layout.h"
 
 #include <stdlib.h>
