@@ -1,5 +1,6 @@
 """Installs into folders of the test's own, and uses what is there."""
 
+import os
 import re
 import shlex
 import shutil
@@ -15,7 +16,9 @@ COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
 def make(run, *words, source=ROOT):
-    build = [f"BUILD={BUILD}"] if source == ROOT else ["CUDA_HOME=/nonexistent", "CFLAGS=-O0"]
+    # Relative, as make itself spells it in the lists of what each object depends on.
+    ours = [f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+    build = ours if source == ROOT else ["CUDA_HOME=/nonexistent", "CFLAGS=-O0"]
     return run.bare(
         "make", "-C", source, *build, "LDCONFIG=true", *words, env={"MAKEFLAGS": ""}, timeout=900
     )
