@@ -68,7 +68,7 @@ struct gg_telling *gg_telling_of_finding(const struct gg_failure *failure,
 static void write_record(const struct gg_telling *telling)
 {
     const struct gg_failure *failure = &telling->failure;
-    if (!gg_log_is_open())
+    if (!gg_line_is_wanted())
         return;
     struct gg_line line;
     struct gg_json *json = gg_line_begin(&line, "finding", (size_t)FIELDS * GG_WORDING_SIZE);

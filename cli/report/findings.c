@@ -204,8 +204,8 @@ const char *gg_findings_take(const struct gg_log_record *record, void *context)
     for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
         if (!strcmp(record->type, takers[i].type))
             return takers[i].take(findings, run, record);
-    /* An error's launch record says the same. */
-    if (strcmp(record->type, "error") != 0)
+    /* A failed launch is counted from its own record. */
+    if (strcmp(record->type, "error") != 0 && strcmp(record->type, "finding") != 0)
         gg_say_once(GG_WARN, record->type, "ignored records of the unknown type \"%s\".",
                     gg_name_phrase(record->type).text);
     return NULL;

@@ -100,6 +100,11 @@ def test_a_late_listener_needs_no_log_and_misses_no_short_launch(run):
     assert heard(steer(run, "listen", "deafen", "launch")) == []
 
 
+def test_a_listener_hears_of_a_failure_without_a_log(run):
+    kinds = {json.loads(text)["type"] for _, text in heard(steer(run, "listen", "fail"))}
+    assert {"error", "finding"} < kinds
+
+
 def test_a_listener_may_call_the_api(run):
     result = steer(run, "once", "launch", log="log")
     assert (result.out, reasons(result)) == ("heard start 0\n", ["skip"])

@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import re
 
 import pytest
 from cli.logs import COMMAND, encode, figures, launch, record, report, usual
+from harness import ROOT
 
 LOG = encode(usual())
 LINES = LOG.splitlines(keepends=True)
@@ -102,6 +104,12 @@ def test_an_unknown_type_is_named_and_ignored(run):
     result = report(run, LOG + encode([record("novelty"), record("novelty"), record("error")]))
     assert result.messages() == ['gpuguard: ignored records of the unknown type "novelty".']
     assert result.out == report(run, LOG).out
+
+
+def test_every_type_in_the_manual_is_known(run):
+    kinds = re.findall(r"^### `(\w+)`", (ROOT / "docs/log.md").read_text(), re.M)
+    assert {"launch", "finding"} < set(kinds)
+    assert report(run, [record(kind, kernel="k") for kind in kinds]).err == ""
 
 
 def test_a_log_given_twice_is_pointed_out(run):
