@@ -1,8 +1,8 @@
 #include "cli/doctor/preflight.h"
 
-#include "cli/doctor/binary.h"
 #include "cli/executable.h"
 #include "cli/flags.h"
+#include "host/setup/binary.h"
 #include "host/setup/cuda.h"
 #include "report/message.h"
 #include "report/wording.h"

@@ -1,7 +1,7 @@
 /* Checks a program's libraries and device code, without running it or the dynamic loader. */
-#include "cli/doctor/binary.h"
 #include "cli/doctor/exam.h"
 #include "host/append.h"
+#include "host/setup/binary.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -26,18 +26,10 @@ static bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
-static int runtime_of(const char *path)
-{
-    struct gg_mapped file = gg_map_file(path);
-    int major = gg_cuda_runtime_in(gg_binary_section(file, ".rodata"));
-    gg_unmap_file(file);
-    return major;
-}
-
 static void check_runtime(struct gg_exam *exam, const char *name, const struct gg_place *place)
 {
     int wanted = (int)strtol(name + strlen("libcudart.so."), NULL, 10);
-    int found = runtime_of(place->path);
+    int found = gg_cuda_runtime_in(place->path);
     exam->program.runtime = wanted;
     if (found && found != wanted && wanted >= 11 && wanted <= GG_NEWEST_RUNTIME)
         GG_FOUND(&exam->findings, GG_WRONG_CUDART, name, place->why, place->path,
@@ -150,7 +142,7 @@ void gg_examine_program(struct gg_exam *exam)
     walk.exam = exam;
     walk.count = 1;
     GG_APPEND(walk.files[0].path, "%s", program->path);
-    program->runtime = runtime_of(program->path);
+    program->runtime = gg_cuda_runtime_in(program->path);
     walk.uses_cuda = program->runtime;
     for (size_t i = 0; i < walk.count; i++)
         visit(&walk, &walk.files[i]);

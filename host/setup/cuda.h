@@ -18,7 +18,7 @@ bool gg_is_stub_libcuda(const char *path);
 enum { GG_NEWEST_RUNTIME = 13 };
 
 /* The major version of the CUDA runtime inside a program or library; 0 if there is none. */
-int gg_cuda_runtime_in(struct gg_mapped file);
+int gg_cuda_runtime_in(const char *path);
 /* `driver` is cuDriverGetVersion's answer. True, with a finding, if that runtime refuses it. */
 bool gg_check_cuda_runtime(struct gg_findings *findings, const char *user, int major, int driver);
 

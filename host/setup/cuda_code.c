@@ -1,12 +1,13 @@
 /* Holds a program's runtime and device code against the driver and the GPU. */
 #include "host/append.h"
 #include "host/fatbin.h"
+#include "host/setup/binary.h"
 #include "host/setup/cuda.h"
 
 #include <stdio.h>
 
 /* A runtime holds the name of every error, and of every driver function of its time. */
-int gg_cuda_runtime_in(struct gg_mapped file)
+static int runtime_among(struct gg_mapped file)
 {
     if (!gg_file_mentions(file, "cudaErrorInsufficientDriver") ||
         !gg_file_mentions(file, "cuDevicePrimaryCtxRetain"))
@@ -16,6 +17,14 @@ int gg_cuda_runtime_in(struct gg_mapped file)
     if (gg_file_mentions(file, "cuLibraryLoadData"))
         return 12;
     return gg_file_mentions(file, "cuCtxResetPersistingL2Cache") ? 11 : 10;
+}
+
+int gg_cuda_runtime_in(const char *path)
+{
+    struct gg_mapped file = gg_map_file(path);
+    int major = runtime_among(gg_binary_section(file, ".rodata"));
+    gg_unmap_file(file);
+    return major;
 }
 
 static const char *least_driver(int major)

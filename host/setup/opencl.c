@@ -46,10 +46,9 @@ static bool check_nodes(struct inquiry *inquiry, const struct gg_gpu *gpu)
 
 static bool check_rusticl(const struct inquiry *inquiry, const struct gg_gpu *gpu)
 {
-    const char *name = gpu->vendor == GG_PCI_AMD         ? "radeonsi"
-                       : gpu->vendor == GG_PCI_INTEL     ? "iris"
-                       : !strcmp(gpu->driver, "nouveau") ? "nouveau"
-                                                         : NULL;
+    const char *name = gpu->vendor == GG_PCI_AMD     ? "radeonsi"
+                       : gpu->vendor == GG_PCI_INTEL ? "iris"
+                                                     : NULL;
     const char *value = secure_getenv("RUSTICL_ENABLE");
     for (cl_uint i = 0; name && i < inquiry->survey->platform_count; i++)
         if (!strcmp(inquiry->survey->platforms[i].name, "rusticl") &&

@@ -9,15 +9,12 @@
 #include <link.h>
 #include <stdlib.h>
 
-/* A runtime asks for hundreds of functions; others ask for a few, and do without newer ones. */
-enum { LOOKUPS_OF_A_RUNTIME = 200, FIRST_WITH_LOOKUP_V2 = 12000, INSUFFICIENT_DRIVER = 35 };
+enum { FIRST_WITH_LOOKUP_V2 = 12000, INSUFFICIENT_DRIVER = 35 };
 
-static _Thread_local int lookups, newest_lookup;
+static _Thread_local int newest_lookup;
 
 void gg_cuda_note_lookup(int version)
 {
-    if (lookups < LOOKUPS_OF_A_RUNTIME)
-        lookups++;
     if (version > newest_lookup)
         newest_lookup = version;
 }
@@ -53,28 +50,27 @@ GG_EXPORT CUresult cuInit(unsigned flags)
     return result;
 }
 
-/* Before CUDA 12 a driver shows too little of a runtime's lookups, so its file is read. */
-static int runtime_major(const char *path, int driver)
+/* Any program may look up a new function and do without it, so the caller's file decides. Only a
+ * runtime newer than we can tell from its file is known by its lookups. */
+static int runtime_major(const char *path)
 {
-    if (driver >= FIRST_WITH_LOOKUP_V2)
-        return lookups == LOOKUPS_OF_A_RUNTIME ? newest_lookup / 1000 : 0;
     if (!gg_is_news(&(struct gg_failure){.call = "runtime"}, path))
         return 0;
-    struct gg_mapped file = gg_map_file(path);
-    int major = gg_cuda_runtime_in(file);
-    gg_unmap_file(file);
-    return major;
+    int major = gg_cuda_runtime_in(path);
+    return major == GG_NEWEST_RUNTIME && newest_lookup / 1000 > major ? newest_lookup / 1000
+                                                                      : major;
 }
 
 static void check_runtime(const void *caller, int driver)
 {
     Dl_info where;
     struct link_map *object;
+    /* Before CUDA 12 a driver shows too little of the lookups. */
     bool may_be_too_old = driver < FIRST_WITH_LOOKUP_V2 || newest_lookup / 1000 > driver / 1000;
     if (!may_be_too_old || !dladdr1(caller, &where, (void **)&object, RTLD_DL_LINKMAP))
         return;
     struct gg_shelter shelter = gg_shelter_enter();
-    int major = runtime_major(*object->l_name ? object->l_name : "/proc/self/exe", driver);
+    int major = runtime_major(*object->l_name ? object->l_name : "/proc/self/exe");
     struct gg_findings *findings = major > driver / 1000 ? calloc(1, sizeof *findings) : NULL;
     if (findings && gg_cuda_enter() &&
         gg_check_cuda_runtime(findings, where.dli_fname, major, driver))
@@ -95,6 +91,6 @@ GG_EXPORT CUresult cuDriverGetVersion(int *version)
         explain_start(__func__, result);
     else if (result == CUDA_SUCCESS && version)
         check_runtime(__builtin_return_address(0), *version);
-    lookups = newest_lookup = 0;
+    newest_lookup = 0;
     return result;
 }

@@ -6,8 +6,7 @@
 
 typedef cl_int gg_cl_launcher(const struct gg_cl_request *request);
 
-/* Returns what `launch` does. The wait is bounded, since the launch may be waiting for this thread.
- */
+/* Returns what `launch` does. The wait is bounded: the launch may be waiting for this thread. */
 cl_int gg_cl_launch_and_wait(gg_cl_launcher *launch, const struct gg_cl_request *request);
 
 #endif

@@ -1,6 +1,4 @@
-/* A libcuda.so.1 that does not start: cuInit returns BROKEN_INIT, and its version is
- * BROKEN_VERSION.
- */
+/* A libcuda.so.1 of version BROKEN_VERSION, whose cuInit returns BROKEN_INIT. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -28,12 +28,28 @@ static cl_int start_cuda(void)
     return errno == EDOM ? result : -1;
 }
 
+/* As the bindings of other languages do, though they hold no runtime. */
+static cl_int ask_for_new_functions(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *address;
+    int (*look_up)(const char *, void **, int, cl_ulong, int *) =
+        dlsym(driver, "cuGetProcAddress_v2");
+    int (*get_version)(int *) = dlsym(driver, "cuDriverGetVersion");
+    int version = 0;
+    for (int i = 0; i < 500; i++)
+        look_up("cuNovelty", &address, 13000, 0, NULL);
+    get_version(&version);
+    return version;
+}
+
 static cl_int go(const char *way)
 {
     cl_device_id device = NULL;
     cl_int status;
     if (!strcmp(way, "cuda"))
         return start_cuda();
+    if (!strcmp(way, "bindings"))
+        return ask_for_new_functions();
     if (!strcmp(way, "from_type")) {
         clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, &status);
         return status;

@@ -146,6 +146,13 @@ def test_driver_too_old_for_the_real_runtime(machine, program, majors_behind):
     assert evidence in problems["driver_too_old"]["evidence"]
 
 
+@pytest.mark.parametrize("version", ["11040", "12040"])
+def test_program_that_only_looks_up_new_functions_is_no_runtime(machine, version):
+    machine.nvidia()
+    result = machine.seek("bindings", env={"BROKEN_VERSION": version})
+    assert (result.out, result.err, result.records) == (f"{version}\n", "", [])
+
+
 @pytest.mark.parametrize(
     ("ahead", "severity", "cause"),
     [((1, 0), "problems", "nvcc_too_new"), ((0, 1), "notes", "nvcc_newer")],

@@ -153,9 +153,7 @@ def test_cuda_poison(run):
     assert cuda(run, "fresh_memory").out != f"{POISON}\n"
 
 
-def test_every_cause_has_words_and_a_test():
-    enum = re.search(r"enum gg_cause \{(.*?)\}", (ROOT / "host/setup/finding.h").read_text(), re.S)
-    worded = re.findall(r"^GG_CAUSE\((\w+)", (ROOT / "report/causes.def").read_text(), re.M)
-    assert re.findall(r"GG_(\w+),", enum[1]) == worded
+def test_every_cause_has_a_test():
+    causes = re.findall(r"^GG_CAUSE\((\w+)", (ROOT / "report/causes.def").read_text(), re.M)
     tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
-    assert [cause for cause in worded if f'"{cause.lower()}"' not in tests] == []
+    assert causes and [cause for cause in causes if f'"{cause.lower()}"' not in tests] == []

@@ -1,7 +1,6 @@
-/* Reads an ELF file of this machine's kind, which may be damaged. What is missing comes back empty.
- */
-#ifndef GG_DOCTOR_BINARY_H
-#define GG_DOCTOR_BINARY_H
+/* Reads an ELF file of this machine's kind. What is missing or damaged comes back empty. */
+#ifndef GG_SETUP_BINARY_H
+#define GG_SETUP_BINARY_H
 
 #include "host/setup/library.h"
 

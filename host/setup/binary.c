@@ -1,4 +1,4 @@
-#include "cli/doctor/binary.h"
+#include "host/setup/binary.h"
 
 #include <link.h>
 #include <string.h>
