@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from doctor.machines import COMMAND, PROGRAMS, examine, needs, the_finding
-from harness import BUILD
+from harness import BUILD, read_log
 from opencl.drivers import use_driver
 
 pytestmark = pytest.mark.gpu
@@ -21,6 +21,17 @@ def gpu():
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def skip_if_refused(result):
+    if any(text in result.out for text in ("Device not supported", "ERR_NVGPU", "NotLoaded")):
+        pytest.skip("this machine does not let the tool reach the GPU")
+
+
+def assert_tool_saw_a_split(result, sign):
+    skip_if_refused(result)
+    assert sign in result.out and "0" in result.out.splitlines(), result.out + result.err
+    assert [launch["slices"] > 1 for launch in result.launches("harmless")] == [True]
 
 
 def explained(run, program, *words, **settings):
@@ -101,8 +112,7 @@ def test_printed_command_works_under_gpuguard(run, which, name, sign):
     tool(name)
     finding = explained(run, RUNTIME, "address", sync="on")
     result = run.bare(COMMAND, "run", "--", "bash", "-c", finding["commands"][which], check=False)
-    if "Device not supported" in result.out:
-        pytest.skip("this machine does not let the tool reach the GPU")
+    skip_if_refused(result)
     assert sign in result.out and "store" in result.out, result.out + result.err
 
 
@@ -111,12 +121,17 @@ def test_printed_command_works_under_gpuguard(run, which, name, sign):
     [
         ("compute-sanitizer", [], "ERROR SUMMARY: 0 errors"),
         ("cuda-gdb", ["-batch", "-ex", "run", "--args"], "exited normally"),
-        ("ncu", ["--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"], "sm__cycles"),
     ],
 )
 def test_split_launch_under_a_tool(run, name, options, sign):
     result = run.guarded(tool(name), *options, RUNTIME, "many_blocks", split="force", check=False)
-    if any(refusal in result.out for refusal in ("not supported", "ERR_NVGPU", "LibraryNotLoaded")):
-        pytest.skip("this machine does not let the tool reach the GPU")
-    assert sign in result.out and "0" in result.out.splitlines(), result.out + result.err
-    assert [launch["slices"] > 1 for launch in result.launches("harmless")] == [True]
+    assert_tool_saw_a_split(result, sign)
+
+
+def test_split_launch_under_ncu(run):
+    log = run.folder / "log"
+    profile = [tool("ncu"), "--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"]
+    guard = [COMMAND, "run", "--split", "force", "--cache", "off", "--log", log, "--"]
+    result = run.bare(*profile, *guard, RUNTIME, "many_blocks", check=False)
+    result.records = read_log(log)
+    assert_tool_saw_a_split(result, "sm__cycles")
