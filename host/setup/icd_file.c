@@ -10,11 +10,12 @@
 
 #define BLANKS " \t\r\n"
 #define UTF8_MARK "\xef\xbb\xbf"
+#define UTF16_MARK "\xff\xfe"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool is_utf16(const char *text, size_t size)
 {
-    return size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2) ||
+    return size >= 2 && (!memcmp(text, UTF16_MARK, 2) || !memcmp(text, "\xfe\xff", 2) ||
                          (size >= 4 && (!text[0] || !text[1]) && (!text[2] || !text[3])));
 }
 
@@ -30,10 +31,8 @@ static void narrow(char *text, size_t size)
 /* The first line that is neither blank nor a comment, bare. */
 static void find_name(const char *text, char *name, size_t size)
 {
-    if (!strncmp(text, UTF8_MARK, 3))
-        text += 3;
     for (;;) {
-        text += strspn(text, BLANKS "\"'" NO_BREAK_SPACE);
+        text += strspn(text, BLANKS "\"'" NO_BREAK_SPACE UTF8_MARK UTF16_MARK);
         if (*text != '#')
             break;
         text += strcspn(text, "\n");

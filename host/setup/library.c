@@ -97,7 +97,8 @@ static const char *cache_text(struct gg_mapped cache, uint32_t at)
     return at < cache.size && memchr(cache.bytes + at, 0, cache.size - at) ? cache.bytes + at : "";
 }
 
-static void search_cache(struct gg_place *place, struct gg_mapped file, const char *name)
+static void search_cache(struct gg_place *place, const char *root, struct gg_mapped file,
+                         const char *name)
 {
     /* Before glibc 2.32 an older table comes first. */
     const char *start =
@@ -110,8 +111,11 @@ static void search_cache(struct gg_place *place, struct gg_mapped file, const ch
     memcpy(&header, start, sizeof header);
     for (size_t i = 0; i < header.count && i < (cache.size - sizeof header) / sizeof entry; i++) {
         memcpy(&entry, start + sizeof header + i * sizeof entry, sizeof entry);
-        if (!strcmp(cache_text(cache, entry.name), name))
-            consider(place, cache_text(cache, entry.path), "/etc/ld.so.cache");
+        if (strcmp(cache_text(cache, entry.name), name) != 0)
+            continue;
+        char path[GG_PLACE_SIZE] = "";
+        GG_APPEND(path, "%s%s", root, cache_text(cache, entry.path));
+        consider(place, path, "/etc/ld.so.cache");
     }
 }
 
@@ -129,7 +133,7 @@ struct gg_place gg_library_find(const char *root, const char *name, struct gg_se
     char cache_path[GG_PLACE_SIZE] = "";
     GG_APPEND(cache_path, "%s/etc/ld.so.cache", root);
     struct gg_mapped cache = gg_map_file(cache_path);
-    search_cache(&place, cache, name);
+    search_cache(&place, root, cache, name);
     gg_unmap_file(cache);
     search(&place, root, SYSTEM_FOLDERS, NULL, name, "the system's folders");
     return place;

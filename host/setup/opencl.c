@@ -81,7 +81,7 @@ static bool explain_unused(struct inquiry *inquiry, struct gg_vendors *vendors,
     if (!*gpu->driver)
         return GG_FOUND(findings, GG_NO_KERNEL_DRIVER, gpu->label);
     return check_nodes(inquiry, gpu) || gg_check_unlisted(vendors, gpu->vendor) ||
-           check_rusticl(inquiry, gpu) ||
+           gg_is_runtime_hidden(findings, gpu->vendor) || check_rusticl(inquiry, gpu) ||
            GG_FOUND(findings, GG_NO_RUNTIME, gpu->label, gpu->driver, runtime_for(gpu));
 }
 

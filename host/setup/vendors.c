@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define USUAL_FOLDER "/etc/OpenCL/vendors"
+#define RUSTICL_ICD "rusticl.icd"
 
 static const struct known_driver {
     uint32_t vendor; /* 0: no one vendor's */
@@ -21,7 +22,7 @@ static const struct known_driver {
     {GG_PCI_AMD, "amdocl64.icd", "libamdocl", "libamdocl64.so", "opt/rocm/lib/libamdocl64.so"},
     {GG_PCI_INTEL, "intel.icd", "libigdrcl", "libigdrcl.so",
      "usr/{lib,lib64,lib/*-linux-gnu,local/lib}/intel-opencl/libigdrcl.so"},
-    {0, "rusticl.icd", "libRusticlOpenCL", "libRusticlOpenCL.so.1", NULL},
+    {0, RUSTICL_ICD, "libRusticlOpenCL", "libRusticlOpenCL.so.1", NULL},
     {0, "pocl.icd", "libpocl", "libpocl.so.2", NULL},
 };
 
@@ -190,4 +191,42 @@ bool gg_check_unlisted(struct gg_vendors *vendors, uint32_t vendor)
         if (!vendor || known_drivers[i].vendor == vendor)
             check_known(vendors, &known_drivers[i]);
     return vendors->findings->count > before;
+}
+
+static bool is_about(const struct gg_finding *finding, const struct known_driver *driver)
+{
+    for (size_t i = 0; i < GG_FACTS; i++)
+        if (strstr(finding->facts[i], driver->stem) || strstr(finding->facts[i], driver->icd))
+            return true;
+    return false;
+}
+
+static bool hides(const struct gg_finding *finding, const struct known_driver *driver)
+{
+    switch (finding->cause) {
+    case GG_VENDORS_VARIABLE:
+    case GG_VENDORS_SLASH:
+        return true;
+    case GG_ICD_UNREADABLE:
+    case GG_ICD_MISNAMED:
+    case GG_ICD_STRAY_BYTES:
+    case GG_ICD_LIBRARY_UNLOADABLE:
+    case GG_ICD_UNLISTED:
+        return is_about(finding, driver);
+    default:
+        return false;
+    }
+}
+
+bool gg_is_runtime_hidden(const struct gg_findings *findings, uint32_t vendor)
+{
+    for (size_t i = 0; i < sizeof known_drivers / sizeof *known_drivers; i++) {
+        const struct known_driver *driver = &known_drivers[i];
+        bool serves = driver->vendor == vendor ||
+                      (vendor != GG_PCI_NVIDIA && !strcmp(driver->icd, RUSTICL_ICD));
+        for (size_t at = 0; serves && at < findings->count; at++)
+            if (hides(&findings->items[at], driver))
+                return true;
+    }
+    return false;
 }

@@ -24,5 +24,7 @@ void gg_check_vendors(struct gg_vendors *vendors);
 /* Drivers that the loader is not told of. Only for when something is missing, since people leave
  * drivers out on purpose. `vendor` is a PCI vendor, or 0 for any. True if it found one. */
 bool gg_check_unlisted(struct gg_vendors *vendors, uint32_t vendor);
+/* True if a finding tells why the loader misses this vendor's runtime, though it may be there. */
+bool gg_is_runtime_hidden(const struct gg_findings *findings, uint32_t vendor);
 
 #endif

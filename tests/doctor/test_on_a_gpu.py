@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from doctor.machines import COMMAND, PROGRAMS, examine, needs, the_finding
-from harness import BUILD, read_log
+from harness import BUILD
 from opencl.drivers import use_driver
 
 pytestmark = pytest.mark.gpu
@@ -28,10 +28,9 @@ def skip_if_refused(result):
         pytest.skip("this machine does not let the tool reach the GPU")
 
 
-def assert_tool_saw_a_split(result, sign):
+def assert_tool_worked(result, sign):
     skip_if_refused(result)
     assert sign in result.out and "0" in result.out.splitlines(), result.out + result.err
-    assert [launch["slices"] > 1 for launch in result.launches("harmless")] == [True]
 
 
 def explained(run, program, *words, **settings):
@@ -125,13 +124,13 @@ def test_printed_command_works_under_gpuguard(run, which, name, sign):
 )
 def test_split_launch_under_a_tool(run, name, options, sign):
     result = run.guarded(tool(name), *options, RUNTIME, "many_blocks", split="force", check=False)
-    assert_tool_saw_a_split(result, sign)
+    assert_tool_worked(result, sign)
+    assert [launch["slices"] > 1 for launch in result.launches("harmless")] == [True]
 
 
-def test_split_launch_under_ncu(run):
-    log = run.folder / "log"
-    profile = [tool("ncu"), "--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"]
-    guard = [COMMAND, "run", "--split", "force", "--cache", "off", "--log", log, "--"]
-    result = run.bare(*profile, *guard, RUNTIME, "many_blocks", check=False)
-    result.records = read_log(log)
-    assert_tool_saw_a_split(result, "sm__cycles")
+def test_profile_under_ncu(run):
+    """Its hooks come before ours, so it sees the program's own launch."""
+    options = ["--clock-control", "none", "--metrics", "sm__cycles_elapsed.max"]
+    result = run.guarded(tool("ncu"), *options, RUNTIME, "many_blocks", split="force", check=False)
+    assert_tool_worked(result, "sm__cycles")
+    assert result.out.count('Profiling "harmless"') == 1

@@ -1,6 +1,7 @@
 """Broken OpenCL installations, under the real loader."""
 
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -98,6 +99,7 @@ def test_loader_that_needs_a_final_slash(machine):
     [
         ("{}\r\n", "utf-8", "carriage return"),
         ("{}\n", "utf-8-sig", "byte-order mark"),
+        ("\ufeff{}\n", "utf-8-sig", "byte-order mark"),
         ("{}\r\n", "utf-16", "UTF-16"),
         (" {}\n", "utf-8", "before the name"),
         ("# PoCL\n{}\n", "utf-8", "before the name"),
@@ -218,6 +220,28 @@ def test_gpu_without_a_runtime(machine, release, vendor, driver, fix):
     machine.write("sys/module/nvidia/version")
     machine.gpu(vendor, driver)
     assert fix in machine.both_name("no_runtime")["fix"]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "causes"),
+    [
+        ("etc/OpenCL/vendors/a.icd", "libnvidia-opencl.so.1\r\n", {"icd_stray_bytes"}),
+        ("etc/OpenCL/vendors/a.icd", "libpocl.so.2\r\n", {"icd_stray_bytes", "no_runtime"}),
+        ("usr/lib/libnvidia-opencl.so.1", "", {"no_opencl_driver", "icd_unlisted"}),
+    ],
+)
+def test_runtime_that_is_only_hidden_is_not_called_missing(machine, file, content, causes):
+    machine.nvidia()
+    machine.write(file, content)
+    assert set(by_cause(machine.seek("gpu").of_type("finding"))) == causes
+
+
+def test_library_is_found_by_the_loaders_cache(machine):
+    name, path = b"libnvidia-opencl.so.1\0", b"/opt/elsewhere/libnvidia-opencl.so.1\0"
+    cache = struct.pack("20sI24x4xII12x", b"glibc-ld.so.cache1.1", 1, 72, 72 + len(name))
+    machine.write("etc/ld.so.cache", cache + name + path)
+    library = machine.write("opt/elsewhere/libnvidia-opencl.so.1")
+    assert str(library) in machine.both_name("icd_unlisted")["evidence"]
 
 
 def test_gpu_without_a_kernel_driver(machine):
