@@ -153,7 +153,9 @@ def test_cuda_poison(run):
     assert cuda(run, "fresh_memory").out != f"{POISON}\n"
 
 
-def test_every_cause_has_a_test():
+def test_every_cause_is_tested_and_documented():
     causes = re.findall(r"^GG_CAUSE\((\w+)", (ROOT / "report/causes.def").read_text(), re.M)
     tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
     assert causes and [cause for cause in causes if f'"{cause.lower()}"' not in tests] == []
+    manual = (ROOT / "docs/troubleshooting.md").read_text()
+    assert [cause for cause in causes if f"`{cause.lower()}`" not in manual] == []
