@@ -16,7 +16,7 @@ static const struct cause {
     const char *what, *evidence, *fix;
 } causes[GG_CAUSE_COUNT] = {
 #define GG_CAUSE(name, ...) [GG_##name] = {#name, __VA_ARGS__},
-#include "report/causes.def"
+#include "host/setup/causes.def"
 #undef GG_CAUSE
 };
 

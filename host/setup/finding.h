@@ -1,4 +1,4 @@
-/* What a check has found: a cause, and the facts that report/causes.def words it with. */
+/* What a check has found: a cause, and the facts that causes.def words it with. */
 #ifndef GG_SETUP_FINDING_H
 #define GG_SETUP_FINDING_H
 
@@ -8,7 +8,7 @@
 
 enum gg_cause {
 #define GG_CAUSE(name, ...) GG_##name,
-#include "report/causes.def"
+#include "host/setup/causes.def"
 #undef GG_CAUSE
     GG_CAUSE_COUNT
 };
