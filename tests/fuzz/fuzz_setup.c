@@ -25,6 +25,7 @@ static struct gg_findings findings;
 
 static void put(const char *path, const void *data, size_t size)
 {
+    remove(path); /* rewriting a file makes ext4 wait for the disk */
     FILE *file = fopen(path, "w");
     for (const char *slash = path; !file && (slash = strchr(slash + 1, '/'));) {
         char folder[PATH_MAX] = "";
