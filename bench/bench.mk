@@ -4,7 +4,7 @@ BENCH = BUILD=$(BUILD) $(PYTHON)
 
 $(BUILD)/bench/overhead: bench/overhead.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< -o $@ -lOpenCL
+	$(COMPILE) $(LDFLAGS) $< -o $@ -lOpenCL -ldl
 
 .PHONY: bench bench-programs bench-splitting bench-throttling
 bench-programs: all $(BUILD)/bench/overhead

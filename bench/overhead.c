@@ -2,10 +2,12 @@
  *
  *     overhead launches COUNT THREADS    tiny kernels, each thread on a queue of its own
  *     overhead kernels COUNT             creates, launches and releases a kernel each time
+ *     overhead paired COUNT THREADS      as launches, through the hooks and past them in turn
  *
- * Prints the time for each, and the memory in use after a tenth of them and after all. */
+ * The first two print the time, and the memory in use after a tenth of the work and after all. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,14 +15,21 @@
 #include <string.h>
 #include <time.h>
 
-enum { ITEMS = 256, GROUP = 64, BATCH = 500, WARM_UP = 2000, MOST_THREADS = 64 };
+enum { ITEMS = 256, GROUP = 64, BATCH = 500, WARM_UP = 2000, MOST_THREADS = 64, PAIRS = 301 };
 
 static cl_device_id device;
 static cl_context context;
 static cl_program program;
 static bool renews_kernel;
 
+struct route {
+    __typeof__(clCreateCommandQueue) *create_queue;
+    __typeof__(clEnqueueNDRangeKernel) *enqueue;
+    __typeof__(clFinish) *finish;
+};
+
 struct stream {
+    struct route route;
     cl_command_queue queue;
     cl_mem values;
     cl_kernel kernel;
@@ -61,10 +70,10 @@ static void *feed(void *argument)
     for (long i = 1; i <= stream->launches; i++) {
         if (renews_kernel || !stream->kernel)
             renew_kernel(stream);
-        check(clEnqueueNDRangeKernel(stream->queue, stream->kernel, 1, NULL, &(size_t){ITEMS},
-                                     &(size_t){GROUP}, 0, NULL, NULL));
+        check(stream->route.enqueue(stream->queue, stream->kernel, 1, NULL, &(size_t){ITEMS},
+                                    &(size_t){GROUP}, 0, NULL, NULL));
         if (i % BATCH == 0 || i == stream->launches)
-            check(clFinish(stream->queue));
+            check(stream->route.finish(stream->queue));
     }
     return NULL;
 }
@@ -98,30 +107,68 @@ static double now_ms(void)
     return 1e3 * (double)now.tv_sec + (double)now.tv_nsec / 1e6;
 }
 
+static void open_streams(struct stream *streams, long threads, struct route route)
+{
+    for (long i = 0; i < threads; i++)
+        streams[i] = (struct stream){.route = route,
+                                     .queue = route.create_queue(context, device, 0, NULL),
+                                     .values = clCreateBuffer(context, CL_MEM_READ_WRITE,
+                                                              ITEMS * sizeof(cl_int), NULL, NULL)};
+    feed_all(streams, threads, WARM_UP);
+}
+
+static double timed_feed(struct stream *streams, long threads, long launches)
+{
+    double start_ms = now_ms();
+    feed_all(streams, threads, launches);
+    return now_ms() - start_ms;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Processes differ by more than the cost in question, so both routes take turns in one. A preload
+ * does not see dlvsym. */
+static void compare_routes(struct stream *hooked, long threads, long launches)
+{
+    void *loader = dlopen("libOpenCL.so.1", RTLD_NOW);
+    struct stream direct[MOST_THREADS];
+    open_streams(direct, threads,
+                 (struct route){dlvsym(loader, "clCreateCommandQueue", "OPENCL_1.0"),
+                                dlvsym(loader, "clEnqueueNDRangeKernel", "OPENCL_1.0"),
+                                dlvsym(loader, "clFinish", "OPENCL_1.0")});
+    double ratios[PAIRS];
+    for (size_t i = 0; i < PAIRS; i++) {
+        double first_ms = timed_feed(i % 2 ? hooked : direct, threads, launches);
+        double second_ms = timed_feed(i % 2 ? direct : hooked, threads, launches);
+        ratios[i] = i % 2 ? first_ms / second_ms : second_ms / first_ms;
+    }
+    qsort(ratios, PAIRS, sizeof *ratios, ascending);
+    printf("ratio: %.4f\n", ratios[PAIRS / 2]);
+}
+
 int main(int argc, char **argv)
 {
     long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     long threads = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
     if (count < 1 || threads < 1 || threads > MOST_THREADS) {
-        fputs("Usage: overhead launches|kernels COUNT [THREADS]\n", stderr);
+        fputs("Usage: overhead launches|kernels|paired COUNT [THREADS]\n", stderr);
         return 2;
     }
     renews_kernel = strcmp(argv[1], "kernels") == 0;
     set_up();
-    struct stream streams[MOST_THREADS] = {0};
-    for (long i = 0; i < threads; i++) {
-        streams[i].queue = clCreateCommandQueue(context, device, 0, NULL);
-        streams[i].values =
-            clCreateBuffer(context, CL_MEM_READ_WRITE, ITEMS * sizeof(cl_int), NULL, NULL);
+    struct stream streams[MOST_THREADS];
+    open_streams(streams, threads,
+                 (struct route){clCreateCommandQueue, clEnqueueNDRangeKernel, clFinish});
+    if (strcmp(argv[1], "paired") == 0) {
+        compare_routes(streams, threads, count);
+        return 0;
     }
-    feed_all(streams, threads, WARM_UP);
-    double start_ms = now_ms();
-    feed_all(streams, threads, count / 10);
-    double first_ms = now_ms() - start_ms;
+    double ms = timed_feed(streams, threads, count / 10);
     print_memory("early_kib");
-    start_ms = now_ms();
-    feed_all(streams, threads, count - count / 10);
-    printf("milliseconds: %.3f\n", first_ms + now_ms() - start_ms);
+    printf("milliseconds: %.3f\n", ms + timed_feed(streams, threads, count - count / 10));
     print_memory("late_kib");
     return 0;
 }

@@ -20,6 +20,7 @@ from measuring import BUILD, environment, measure, report
 ROUNDS = int(os.environ.get("ROUNDS", "21"))
 LAUNCHES = 20000
 PROGRAM = BUILD / "bench/overhead"
+SILENCE = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
 
 
 @dataclass
@@ -100,7 +101,7 @@ def bystander() -> None:
     def milliseconds(way: Way) -> float:
         command, env = [*way.prefix, "/bin/true"], environment(way.settings)
         start = time.perf_counter()
-        os.waitpid(os.posix_spawn(command[0], command, env), 0)
+        os.waitpid(os.posix_spawn(command[0], command, env, file_actions=SILENCE), 0)
         return 1000 * (time.perf_counter() - start)
 
     pin(1)

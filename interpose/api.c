@@ -17,7 +17,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local unsigned exemptions;
+static _Thread_local unsigned exemptions __attribute__((tls_model("initial-exec")));
 
 static void warn_if_bypassed(void *program, const char *function, const char *library)
 {

@@ -81,6 +81,18 @@ struct gg_launch {
     struct gg_ticket ticket;
 };
 
+/* Sets the back end's part, but for the shape. Field by field, since every launch pays for it. */
+static inline void gg_launch_begin(struct gg_launch *launch, const struct gg_device *device,
+                                   const char *kernel)
+{
+    launch->device = device;
+    launch->kernel = kernel;
+    launch->kernel_id = launch->queue = launch->confined_units = 0;
+    launch->id_is_stable = launch->local_is_null = launch->follows_slices = false;
+    launch->barred = GG_NO_REASON;
+    gg_arguments_clear(&launch->arguments);
+}
+
 /* Durations that could not be measured. */
 #define GG_UNMEASURED UINT64_MAX
 

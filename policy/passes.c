@@ -21,7 +21,8 @@ static uint64_t mix(uint64_t key, uint64_t value)
 
 uint64_t gg_pass_key(const struct gg_launch *launch)
 {
-    uint64_t key = mix(launch->kernel_id, (uintptr_t)launch->device);
+    /* Each queue has passes of its own, so that threads do not write to one word. */
+    uint64_t key = mix(mix(launch->kernel_id, (uintptr_t)launch->device), launch->queue);
     for (unsigned dim = 0; dim < launch->dims; dim++)
         key = mix(mix(key, launch->global[dim]), launch->local[dim]);
     key = mix(key, atomic_load_explicit(&revocations, memory_order_acquire));

@@ -144,18 +144,12 @@ static void bar(struct gg_launch *launch, enum gg_reason reason)
 void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
                            struct gg_launch *launch)
 {
-    static const struct gg_arguments no_arguments;
     const struct gg_cuda_device *device = kernel->context->device;
-    /* Field by field, since every launch pays for this and gg_admit fills the rest. */
-    launch->device = &device->common;
-    launch->kernel = kernel->name;
+    gg_launch_begin(launch, &device->common, kernel->name);
     launch->kernel_id = kernel->id;
     launch->id_is_stable = kernel->id_is_stable;
-    launch->queue = 0;
-    launch->local_is_null = launch->follows_slices = false;
-    launch->confined_units = 0;
-    launch->barred = call->entry == GG_ENTRY_COOPERATIVE ? GG_COOPERATIVE : GG_NO_REASON;
-    launch->arguments = no_arguments;
+    if (call->entry == GG_ENTRY_COOPERATIVE)
+        launch->barred = GG_COOPERATIVE;
     if (call->entry == GG_ENTRY_GRAPH) {
         describe_graph(call->graph, launch);
         return;

@@ -73,15 +73,25 @@ static void read_kernel(struct gg_launch *launch, struct gg_cl_kernel *kernel,
     pthread_mutex_unlock(&kernel->lock);
 }
 
+/* Every launch asks, and a division would be a good part of what we add to it. */
+static bool divides(uint64_t divisor, uint64_t number)
+{
+    return (divisor & (divisor - 1) ? number % divisor : number & (divisor - 1)) == 0;
+}
+
 static enum gg_reason plain_obstacle(const struct gg_launch *launch,
                                      const struct gg_cl_queue *queue,
                                      const struct gg_cl_kernel *kernel)
 {
-    if (gg_launch_groups(launch) == 1)
+    bool is_one_group = true, is_even = true;
+    for (unsigned dim = 0; dim < launch->dims; dim++) {
+        is_one_group &= launch->global[dim] <= launch->local[dim];
+        is_even &= divides(launch->local[dim], launch->global[dim]);
+    }
+    if (is_one_group)
         return GG_ONE_GROUP;
-    for (unsigned dim = 0; dim < 3; dim++)
-        if (launch->global[dim] % launch->local[dim])
-            return GG_UNEVEN_GROUPS;
+    if (!is_even)
+        return GG_UNEVEN_GROUPS;
     if (queue->spans_devices)
         return GG_SEVERAL_DEVICES;
     if (!kernel->build)
@@ -92,11 +102,10 @@ static enum gg_reason plain_obstacle(const struct gg_launch *launch,
 void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
                     const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
 {
-    *launch = (struct gg_launch){.device = &queue->device->common,
-                                 .kernel = GG_CL_UNKNOWN_KERNEL,
-                                 .queue = queue->number,
-                                 .follows_slices = queue->in_order && queue->unfinished_jobs,
-                                 .confined_units = queue->device->masked_units};
+    gg_launch_begin(launch, &queue->device->common, GG_CL_UNKNOWN_KERNEL);
+    launch->queue = queue->number;
+    launch->follows_slices = queue->in_order && queue->unfinished_jobs;
+    launch->confined_units = queue->device->masked_units;
     bool sound = read_sizes(launch, request);
     if (kernel)
         read_kernel(launch, kernel, queue->device, sound && launch->local_is_null);

@@ -7,7 +7,7 @@
 
 static void note_user(struct gg_cl_queue *queue)
 {
-    static _Thread_local char this_thread;
+    static _Thread_local char this_thread __attribute__((tls_model("initial-exec")));
     const void *first = queue->first_user;
     if (first == &this_thread || queue->is_shared)
         return;
