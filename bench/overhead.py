@@ -78,6 +78,10 @@ def short_launches(threads: int) -> None:
     for name, each in ratios.items():
         met = added[name] <= most[name] if name in most else None
         report(f"  {name}", f"{spread(each)} of bare", met)
+    paired = [measure([PROGRAM, "paired", 2000, threads], {"log": ""}) for _ in range(3)]
+    figures = [float(result.fields["ratio"]) for result in paired]
+    met = statistics.median(figures) <= 1.05
+    report("  defaults, in one process", f"{spread(figures)} of bare", met)
 
 
 def launch() -> None:
