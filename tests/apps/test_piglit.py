@@ -21,6 +21,7 @@ LISTS = sorted(Path("/usr").glob("lib*/piglit/tests/cl.xml.gz")) + sorted(
 PIGLIT = LISTS[0].parents[1] if LISTS else None
 BARE_OUTCOMES = BUILD / "apps/piglit"
 TIMEOUT = 1800
+OVERRUN_BUFFERS = {"bswap.cl", "clz-optimizations.cl"}
 
 
 def command_of(test):
@@ -69,10 +70,13 @@ def subtests_in(outcome):
 
 @pytest.mark.parametrize("command", program_tests())
 def test_piglit(run, driver, command, record_property):
+    if command[-1].name in OVERRUN_BUFFERS:
+        pytest.skip("its kernels write past their buffers, so that even bare runs abort at random")
     forced = run.guarded(*command, split="force", check=False, timeout=TIMEOUT)
     bare = bare_outcome(run, command, forced.of_type("device"))
     counts = tally(forced)
     record_property("tally", (f"piglit on {driver}", counts))
     record_property("tally", (f"piglit on {driver}, subtests", subtests_in(bare)))
+    assert bare["verdicts"], "the test did not start"
     assert outcome_of(forced) == bare
     assert counts["split"] == splittable(counts), counts
