@@ -61,9 +61,29 @@ class Bench:
 
 
 def overhead(bench: Bench) -> Iterator[Result]:
-    (found,) = bench.medians(bench.printed([str(BUILD / "bench/cuda_timings"), "overhead"], {}))
-    detail = f"of {found['bare_ns']:.0f} ns"
-    yield Result("short launch, against bare", found["ratio"], 1.03, detail)
+    with tempfile.NamedTemporaryFile() as log:
+        for part, name in [("overhead", "short launch"), ("threads", "eight threads")]:
+            command = [str(BUILD / "bench/cuda_timings"), part]
+            plain, logged = bench.medians(
+                bench.printed(command, {}), bench.printed(command, {"log": log.name})
+            )
+            detail = f"of {plain['bare_ns']:.0f} ns"
+            yield Result(f"{name}, against bare", plain["ratio"], 1.03, detail)
+            yield Result(f"{name}, logged, against bare", logged["ratio"], None, detail)
+
+
+def profiler(bench: Bench) -> Iterator[Result]:
+    command = [sys.executable, str(Path(__file__).with_name("cuda_small_steps.py"))]
+    with tempfile.NamedTemporaryFile() as log:
+        bare, plain, logged = bench.medians(
+            bench.printed([*command, "--profile"], None),
+            bench.printed(command, {}),
+            bench.printed(command, {"log": log.name}),
+        )
+    ways = {"defaults": plain["us"], "logged": logged["us"], "its profiler": bare["profiled_us"]}
+    detail = f"of {bare['us']:.1f} us"
+    for name, us in ways.items():
+        yield Result(f"small PyTorch step, {name}", us / bare["us"], None, detail)
 
 
 def sine(
@@ -113,7 +133,8 @@ def resnet(bench: Bench) -> Iterator[Result]:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in [overhead, many_waves, few_waves, latency, resnet]}
+    every = [overhead, profiler, many_waves, few_waves, latency, resnet]
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -1,4 +1,5 @@
-// The measurements behind bench/cuda_bench.py. Usage: cuda_timings overhead|latency. Prints JSON.
+// The measurements behind bench/cuda_bench.py. Prints JSON.
+// Usage: cuda_timings overhead|threads|latency
 #include "tests/cuda/check.h"
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <thread>
 #include <vector>
 
@@ -33,38 +35,53 @@ static double median(std::vector<double> values)
     return values[values.size() / 2];
 }
 
-// Processes differ by more than the cost in question, so batches through the hook alternate with
-// batches that go straight to the driver. A batch fits in the stream's queue.
-static void overhead()
+// The host's time for each launch of a batch that fits in the stream's queue.
+static double launch_ns(launch_function launch, cudaFunction_t function, cudaStream_t stream)
 {
-    constexpr int BATCH = 512, BATCHES = 400;
+    constexpr int BATCH = 256;
+    float *data = nullptr;
+    unsigned us = 0, count = 1000;
+    void *parameters[] = {&data, &us, &count};
+    double seconds = seconds_of([&] {
+        for (int i = 0; i < BATCH; i++)
+            CHECK(launch(function, 4, 1, 1, 256, 1, 1, 0, stream, parameters, nullptr));
+    });
+    CHECK(cudaStreamSynchronize(stream));
+    return 1e9 * seconds / BATCH;
+}
+
+// Processes differ by more than the cost in question, so batches through the hook alternate with
+// batches that go straight to the driver. All threads take the same route at a time.
+static void overhead(unsigned threads)
+{
+    const unsigned pairs = 400 / threads;
     auto plain_dlsym =
         (decltype(&dlsym))dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34");
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     launch_function routes[] = {(launch_function)plain_dlsym(driver, "cuLaunchKernel"),
                                 (launch_function)dlsym(driver, "cuLaunchKernel")};
     EXPECT(routes[0] != routes[1], true);
-    cudaFunction_t function;
-    cudaStream_t stream;
-    float *data;
-    unsigned us = 0, count = 1000;
-    void *parameters[] = {&data, &us, &count};
-    CHECK(cudaMalloc(&data, 4));
-    CHECK(cudaStreamCreate(&stream));
-    CHECK(cudaGetFuncBySymbol(&function, (void *)spin));
-    std::vector<double> ns[2];
-    for (int batch = 0; batch < 2 * BATCHES; batch++) {
-        ns[batch % 2].push_back(1e9 / BATCH * seconds_of([&] {
-                                    for (int i = 0; i < BATCH; i++)
-                                        CHECK(routes[batch % 2](function, 4, 1, 1, 256, 1, 1, 0,
-                                                                stream, parameters, nullptr));
-                                }));
-        CHECK(cudaDeviceSynchronize());
-    }
-    std::vector<double> ratios;
-    for (int batch = 0; batch < BATCHES; batch++)
-        ratios.push_back(ns[1][batch] / ns[0][batch]);
-    printf("{\"bare_ns\": %.0f, \"ratio\": %.4f}\n", median(ns[0]), median(ratios));
+    std::vector<double> bare(pairs * threads), ratios(pairs * threads);
+    pthread_barrier_t together;
+    pthread_barrier_init(&together, nullptr, threads);
+    auto feed = [&](unsigned thread) {
+        cudaFunction_t function;
+        cudaStream_t stream;
+        CHECK(cudaStreamCreate(&stream));
+        CHECK(cudaGetFuncBySymbol(&function, (void *)spin));
+        for (unsigned pair = thread; pair < bare.size(); pair += threads) {
+            pthread_barrier_wait(&together);
+            bare[pair] = launch_ns(routes[0], function, stream);
+            pthread_barrier_wait(&together);
+            ratios[pair] = launch_ns(routes[1], function, stream) / bare[pair];
+        }
+    };
+    std::vector<std::thread> feeders;
+    for (unsigned thread = 0; thread < threads; thread++)
+        feeders.emplace_back(feed, thread);
+    for (std::thread &feeder : feeders)
+        feeder.join();
+    printf("{\"bare_ns\": %.0f, \"ratio\": %.4f}\n", median(bare), median(ratios));
 }
 
 // A job of 100 waves of 5 ms, and beside it a kernel of 1 ms, over and over.
@@ -99,7 +116,9 @@ static void latency()
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "overhead") == 0)
-        overhead();
+        overhead(1);
+    else if (argc == 2 && strcmp(argv[1], "threads") == 0)
+        overhead(8);
     else if (argc == 2 && strcmp(argv[1], "latency") == 0)
         latency();
     else

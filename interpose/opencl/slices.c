@@ -12,8 +12,6 @@
 
 /* OpenCL does not say how many groups are resident. These fit most GPUs. */
 enum { RESIDENT_ITEMS = 2048, MOST_RESIDENT_GROUPS = 32 };
-/* At exit, a driver may still be compiling the submission in flight. */
-#define EXIT_GRACE_NS GG_SECOND
 #define SHORTEST_NAP_NS (500 * GG_US)
 #define LONGEST_NAP_NS (4 * GG_MS)
 
@@ -108,7 +106,7 @@ static void pace_to_the_end(struct gg_split *split)
     for (;;) {
         split->is_stopping = gg_is_exiting();
         if (split->is_stopping &&
-            (!gg_pace_in_flight(pace) || gg_now_ns() - pace->progress_ns > EXIT_GRACE_NS))
+            (!gg_pace_in_flight(pace) || gg_now_ns() - pace->progress_ns > GG_CL_EXIT_GRACE_NS))
             gg_safe_point();
         if (gg_split_step(split))
             return;
@@ -145,7 +143,7 @@ static cl_int await_end(cl_event event)
 {
     cl_int status;
     for (uint64_t since_ns = gg_now_ns(); (status = gg_cl_event_status(event)) > CL_COMPLETE;) {
-        if (gg_now_ns() - since_ns > EXIT_GRACE_NS)
+        if (gg_now_ns() - since_ns > GG_CL_EXIT_GRACE_NS)
             gg_safe_point();
         gg_pause_between_polls(gg_now_ns() - since_ns);
     }

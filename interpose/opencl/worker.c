@@ -36,12 +36,13 @@ static struct gg_cl_job *take_ready_job_locked(struct gg_cl_queue *queue)
 static struct gg_cl_job *await_job(struct gg_cl_queue *queue)
 {
     for (uint64_t since_ns = gg_now_ns();; gg_pause_between_polls(gg_now_ns() - since_ns)) {
-        gg_safe_point();
         pthread_mutex_lock(&queue->lock);
         bool idle = !queue->waiting_jobs;
         struct gg_cl_job *job = take_ready_job_locked(queue);
         queue->workers -= idle;
         pthread_mutex_unlock(&queue->lock);
+        if (job || gg_now_ns() - since_ns > GG_CL_EXIT_GRACE_NS)
+            gg_safe_point();
         if (job || idle)
             return job;
     }
