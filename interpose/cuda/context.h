@@ -4,6 +4,7 @@
 #ifndef GG_CUDA_CONTEXT_H
 #define GG_CUDA_CONTEXT_H
 
+#include "interpose/cuda/backlog.h"
 #include "interpose/cuda/device.h"
 #include "interpose/cuda/partition.h"
 #include "interpose/registry.h"
@@ -14,6 +15,7 @@ struct gg_cuda_queue {
     uint64_t number;
     atomic_uint extras;       /* events and slices that we added, and have not seen end */
     _Atomic(CUevent) stalled; /* see wait.h */
+    struct gg_cuda_backlog backlog;
     UT_hash_handle hh;
 };
 

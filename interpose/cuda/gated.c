@@ -80,14 +80,22 @@ struct gg_cuda_refusal gg_cuda_load_when_quiet(struct gg_cuda_context *context, 
     return gg_cuda_refusal_of_driver(result);
 }
 
-static bool find_variable(void *module, const char *name, uint64_t *address)
+struct search {
+    CUmodule module;
+    CUresult failure; /* which must not pass for the absence of a variable */
+};
+
+static bool find_variable(void *context, const char *name, uint64_t *address)
 {
+    struct search *search = context;
     CUdeviceptr found;
     size_t size;
-    if (GG_CU(cuModuleGetGlobal_v2, &found, &size, module, name) != CUDA_SUCCESS)
-        return false;
-    *address = found;
-    return true;
+    CUresult result = GG_CU(cuModuleGetGlobal_v2, &found, &size, search->module, name);
+    if (result == CUDA_SUCCESS)
+        *address = found;
+    else if (result != CUDA_ERROR_NOT_FOUND && result != CUDA_ERROR_INVALID_VALUE)
+        search->failure = result;
+    return result == CUDA_SUCCESS;
 }
 
 static struct gg_cuda_refusal make_image(const struct gg_cuda_gate_request *request,
@@ -99,13 +107,16 @@ static struct gg_cuda_refusal make_image(const struct gg_cuda_gate_request *requ
     const struct gg_code *check = gg_cuda_check_for(request->context->device, kernel->check_offset);
     if (!check)
         return (struct gg_cuda_refusal){GG_OWN_FAILURE, "the driver did not compile the check"};
+    struct search search = {.module = request->original};
     struct gg_shadow_request shadow = {.kernel = request->kernel,
                                        .check = check->data,
                                        .check_size = check->size,
                                        .options = request->options,
                                        .find_variable = find_variable,
-                                       .context = request->original};
-    return gg_cuda_refusal_of_image(gg_shadow_make(request->cubin, &shadow, image));
+                                       .context = &search};
+    enum gg_image_status status = gg_shadow_make(request->cubin, &shadow, image);
+    return search.failure ? gg_cuda_refusal_of_driver(search.failure)
+                          : gg_cuda_refusal_of_image(status);
 }
 
 static struct gg_cuda_refusal pair_constants(const struct gg_shadow_image *image,
@@ -117,7 +128,7 @@ static struct gg_cuda_refusal pair_constants(const struct gg_shadow_image *image
     for (size_t i = 0; i < image->constant_count; i++) {
         const struct gg_constant *constant = &image->constants[i];
         uint64_t copy;
-        if (!find_variable(gated->module, constant->name, &copy))
+        if (!find_variable(&(struct search){.module = gated->module}, constant->name, &copy))
             return gg_cuda_refusal_of_image(GG_IMAGE_PRIVATE_STATE);
         if (constant->size)
             gated->constants[gated->constant_count++] =

@@ -4,6 +4,7 @@
 #include "interpose/cuda/span.h"
 #include "interpose/cuda/wait.h"
 #include "interpose/guard.h"
+#include "interpose/insist.h"
 #include "policy/numbers.h"
 
 #include <stdlib.h>
@@ -63,22 +64,31 @@ static CUstream stream_for_company(struct paced *paced, CUevent scratch)
     return chosen;
 }
 
+static CUresult prepare(struct paced *paced, struct gg_cuda_span *span)
+{
+    bool prepared = gg_cuda_span_prepare(span, paced->kernel->context);
+    return prepared ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* Once a slice has run, the launch can no longer be forwarded instead. */
 static CUresult submit_to(struct paced *paced, struct lane *lane, struct gg_range range)
 {
     struct gg_cuda_span *span = &lane->span;
-    if (!gg_cuda_span_prepare(span, paced->kernel->context))
-        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result;
+    GG_CU_INSIST(result = prepare(paced, span));
+    if (result != CUDA_SUCCESS)
+        return result;
     bool is_company = gg_pace_in_flight(&paced->split.pace) != 0;
     if (!is_company)
         paced->finished_ns = gg_now_ns(); /* a throttle's gap is no stall */
     CUstream stream = is_company ? stream_for_company(paced, span->start) : paced->stream;
-    CUresult result = GG_CU(cuEventRecord, span->start, stream);
+    GG_CU_INSIST(result = GG_CU(cuEventRecord, span->start, stream));
     if (result == CUDA_SUCCESS)
         result = gg_cuda_slice_launch(paced->slicing, stream, range);
     if (result != CUDA_SUCCESS)
         return result;
     /* The slice is on its way whatever this returns, and a failed context shows in the poll. */
-    GG_CU(cuEventRecord, span->end, stream);
+    GG_CU_INSIST(GG_CU(cuEventRecord, span->end, stream));
     lane->stream = stream;
     return CUDA_SUCCESS;
 }
@@ -155,7 +165,7 @@ static void join_company(const struct paced *paced)
 {
     for (const struct lane *lane = paced->lanes; lane < paced->lanes + GG_LANES; lane++)
         if (lane->stream && lane->stream != paced->stream)
-            GG_CU(cuStreamWaitEvent, paced->stream, lane->span.end, 0);
+            GG_CU_INSIST(GG_CU(cuStreamWaitEvent, paced->stream, lane->span.end, 0));
 }
 
 static struct paced *new_paced(const struct gg_cuda_job *job, struct gg_cuda_slicing *slicing)

@@ -24,6 +24,10 @@ static bool is_gone(CUresult result)
 struct gg_slice_state gg_cuda_span_poll(const struct gg_cuda_span *span)
 {
     CUresult result = GG_CU(cuEventQuery, span->end);
+    /* That is no verdict on the work. Taken for one, it would end a launch that the program, whose
+     * context lives on, believes to have run. */
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        result = CUDA_ERROR_NOT_READY;
     struct gg_slice_state state = {.finished = result != CUDA_ERROR_NOT_READY,
                                    .device_ns = GG_UNMEASURED};
     float ms;

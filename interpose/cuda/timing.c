@@ -1,13 +1,14 @@
 #include "interpose/cuda/timing.h"
 
 #include "interpose/collector.h"
+#include "interpose/cuda/backlog.h"
 #include "interpose/cuda/span.h"
 #include "interpose/guard.h"
 #include "report/report.h"
 
 #include <stdlib.h>
 
-/* A launch blocks once its stream holds a thousand or so commands, and our events count. */
+/* See backlog.h. A sample is not worth waiting for. */
 enum { MOST_EXTRAS_WHEN_SAMPLING = 32 };
 
 struct gg_cuda_timing {
@@ -73,8 +74,8 @@ static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, b
 
 struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
 {
-    if (job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING && !gg_report_wants_every_launch() &&
-        !job->launch.ticket.budget)
+    bool is_sample = !gg_report_wants_every_launch() && !job->launch.ticket.budget;
+    if (is_sample ? job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING : !gg_cuda_backlog_admit(job))
         return NULL;
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
     if (!timing || gg_throttle_needs_only_end(&job->launch))

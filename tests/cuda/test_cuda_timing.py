@@ -113,8 +113,21 @@ def test_timing_never_makes_the_program_wait(driver):
     assert len(driver.guarded("held_stream", split="off").launches()) == 21
 
 
-def test_our_events_leave_room_in_a_held_stream(driver):
-    assert not driver.guarded("deep_queue", log="", timeout=40).messages()
+@pytest.mark.parametrize("setting", [{}, {"summary": "on"}, {"share": 90}, {"max_inflight": 500}])
+def test_our_events_leave_room_in_a_held_stream(driver, setting):
+    messages = driver.guarded("deep_queue", log="", timeout=40, **setting).messages()
+    assert setting or not messages
+
+
+def test_launches_beyond_the_room_in_a_held_stream_are_logged_untimed(driver):
+    launches = driver.guarded("deep_queue", timeout=40).launches("mark")
+    timed = [launch["device_ns"] is not None for launch in launches]
+    assert timed == [True] * (1 + 48) + [False] * (900 - 48)
+
+
+def test_a_stream_that_moves_slowly_has_every_launch_timed(driver):
+    launches = driver.guarded("slow_queue").launches("mark")
+    assert [launch["device_ns"] is not None for launch in launches] == [True] * 200
 
 
 def test_exit_does_not_lose_a_running_launch(driver):

@@ -37,6 +37,8 @@ void launch_mark(CUfunction mark, CUstream stream, CUdeviceptr runs, uint32_t ad
 /* Waits for the context, and checks that each block's counter is `expected`. */
 void expect_counters(CUdeviceptr runs, uint32_t expected);
 
+void stress(void);
+
 struct scenario {
     const char *name;
     void (*run)(void);

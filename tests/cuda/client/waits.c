@@ -91,6 +91,17 @@ static void deep_queue(void)
     expect_counters(runs, LAUNCHES);
 }
 
+static void slow_queue(void)
+{
+    enum { LAUNCHES = 200 };
+    blocks /= WAVES;
+    CUdeviceptr runs = new_counters();
+    CUfunction mark = function_named("mark");
+    for (int i = 0; i < LAUNCHES; i++)
+        launch_mark(mark, NULL, runs, 1, i < 16 ? 80000 : 1000);
+    expect_counters(runs, LAUNCHES);
+}
+
 /* While one stream captures, earlier work is being timed and another stream launches. */
 static void capture(void)
 {
@@ -188,6 +199,8 @@ const struct scenario wait_scenarios[] = {
     {"blocks_wait_for_host", blocks_wait_for_host},
     {"held_stream", held_stream},
     {"deep_queue", deep_queue},
+    {"slow_queue", slow_queue},
+    {"stress", stress},
     {"capture", capture},
     {"two_threads", two_threads},
     {"copies_meet_whole_launches", copies_meet_whole_launches},
