@@ -1,6 +1,7 @@
 #include "interpose/budget.h"
 
 #include "host/group_file.h"
+#include "host/io.h"
 #include "interpose/process.h"
 
 #include <errno.h>
@@ -68,12 +69,14 @@ struct gg_budget *gg_budget_of(const struct gg_device *device)
     struct gg_budget *budget = find(key);
     if (budget)
         return budget;
+    struct gg_shelter shelter = gg_shelter_enter();
     pthread_mutex_lock(&budgets_lock);
     if (!(budget = find(key)) && (budget = new_budget(key))) {
         budget->next = budgets;
         budgets = budget;
     }
     pthread_mutex_unlock(&budgets_lock);
+    gg_shelter_leave(shelter);
     return budget;
 }
 
@@ -110,6 +113,7 @@ struct gg_allowance gg_budget_allowance(struct gg_budget *budget, const struct g
     struct gg_allowance allowance = {.share = (double)settings->share / GG_WHOLE_SHARE};
     if (!settings->max_temp)
         return allowance;
+    struct gg_shelter shelter = gg_shelter_enter();
     pthread_mutex_lock(&budget->heat_lock);
     read_heat(budget, device, settings, allowance.share);
     const struct gg_thermostat *thermostat = &budget->thermostat;
@@ -121,6 +125,7 @@ struct gg_allowance gg_budget_allowance(struct gg_budget *budget, const struct g
         allowance.celsius = (int)(budget->celsius + 0.5);
     }
     pthread_mutex_unlock(&budget->heat_lock);
+    gg_shelter_leave(shelter);
     return allowance;
 }
 

@@ -157,7 +157,7 @@ void gg_collector_add(struct gg_pending *pending)
         return;
     gg_at_exit(settle_all);
     if (!gg_spawn(watch, NULL)) {
-        sweep_lines(&(struct sweep){0});
+        gg_collector_look();
         thread_is_running = false;
     }
 }

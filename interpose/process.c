@@ -2,6 +2,7 @@
 
 #include "host/cache.h"
 #include "host/clock.h"
+#include "interpose/threads.h"
 #include "policy/cost.h"
 #include "report/message.h"
 #include "report/report.h"
@@ -15,7 +16,11 @@
 #include <unistd.h>
 
 /* How long exit waits for our threads: a large program's rebuild cannot be interrupted. */
-#define EXIT_WAIT_NS (30 * GG_SECOND)
+#define STOP_WAIT_NS (30 * GG_SECOND)
+#define WIND_UP_WAIT_NS (10 * GG_SECOND)
+#define WAIT_IN_HANDLER_NS (2 * GG_SECOND)
+/* Those waits are counted in these, so that time spent suspended does not use them up. */
+#define TICK_NS (100 * GG_MS)
 /* A process still here after this long is waiting for work that only our threads can finish. */
 #define PARKED_NS (2 * GG_SECOND)
 
@@ -36,8 +41,9 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     unsigned busy_threads;
-    bool finished;
-    void (*handlers[MOST_EXIT_HANDLERS])(void);
+    bool is_winding_up, finished;
+    bool gave_up; /* on a thread that is stuck */
+    void (*_Atomic handlers[MOST_EXIT_HANDLERS])(void);
 } life = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 /* False once the deadline has passed. */
@@ -53,6 +59,38 @@ static bool is_our_process(void)
     return phase != FORKED && getpid() == our_pid;
 }
 
+static bool all_are_idle_locked(void)
+{
+    return !life.busy_threads;
+}
+
+static bool has_wound_up_locked(void)
+{
+    return !life.is_winding_up;
+}
+
+/* A signal is blocked while its handler runs. */
+static bool seems_in_signal_handler(void)
+{
+    sigset_t blocked;
+    struct sigaction action;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&blocked, number) == 1 && sigaction(number, NULL, &action) == 0 &&
+            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+            return true;
+    return false;
+}
+
+static void await_locked(bool (*is_over)(void), uint64_t patience_ns)
+{
+    if (patience_ns > WAIT_IN_HANDLER_NS && !is_over() && seems_in_signal_handler())
+        patience_ns = WAIT_IN_HANDLER_NS;
+    for (uint64_t ticks = patience_ns / TICK_NS; ticks && !is_over();)
+        ticks -= !wait_for_change(gg_now_ns() + TICK_NS);
+    life.gave_up |= !is_over();
+}
+
 static void stop_threads(void)
 {
     if (!is_our_process())
@@ -60,9 +98,7 @@ static void stop_threads(void)
     thread_is_exiting = true;
     pthread_mutex_lock(&life.lock);
     phase = EXITING;
-    uint64_t deadline_ns = gg_now_ns() + EXIT_WAIT_NS;
-    while (life.busy_threads && wait_for_change(deadline_ns))
-        ;
+    await_locked(all_are_idle_locked, life.gave_up ? 0 : STOP_WAIT_NS);
     pthread_mutex_unlock(&life.lock);
 }
 
@@ -72,19 +108,36 @@ static void stop_threads_early(void *unused)
     stop_threads();
 }
 
-static void finish(void)
+static void wind_up(void *unused)
 {
-    if (!is_our_process())
-        return;
-    stop_threads();
+    (void)unused;
     for (size_t i = 0; i < MOST_EXIT_HANDLERS && life.handlers[i]; i++)
         life.handlers[i]();
     int error = gg_cost_store();
     if (error)
         gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s",
                     gg_active_settings()->cache, strerror(error));
-    life.finished = true;
     gg_report_finish();
+    pthread_mutex_lock(&life.lock);
+    life.is_winding_up = false;
+    pthread_cond_broadcast(&life.changed);
+    pthread_mutex_unlock(&life.lock);
+}
+
+/* Exit may be called from a signal handler or a callback, with a lock of ours or the driver's held.
+ * So what needs those locks runs on a thread that we can abandon. */
+static void finish(void)
+{
+    if (!is_our_process())
+        return;
+    stop_threads();
+    gg_report_flush();
+    life.finished = life.is_winding_up = true;
+    if (gg_thread_start(wind_up, NULL) != 0)
+        wind_up(NULL);
+    pthread_mutex_lock(&life.lock);
+    await_locked(has_wound_up_locked, life.gave_up ? GG_SECOND : WIND_UP_WAIT_NS);
+    pthread_mutex_unlock(&life.lock);
 }
 
 /* One of the program's exit handlers is using the GPU. Stop again when it returns. */
@@ -191,16 +244,14 @@ struct errand {
     void *argument;
 };
 
-static void *run_errand(void *allocated)
+static void run_errand(void *allocated)
 {
     struct errand errand = *(struct errand *)allocated;
     free(allocated);
     thread_is_ours = true;
-    pthread_setname_np(pthread_self(), "gpuguard");
     gg_idle_end();
     errand.run(errand.argument);
     gg_idle_begin();
-    return NULL;
 }
 
 bool gg_spawn(void (*run)(void *), void *argument)
@@ -209,18 +260,11 @@ bool gg_spawn(void (*run)(void *), void *argument)
     if (!errand)
         return false;
     *errand = (struct errand){run, argument};
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, run_errand, errand);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = gg_thread_start(run_errand, errand);
     if (error) {
         free(errand);
         gg_say_once(GG_WARN, "", "cannot start a thread (%s), so launches run whole and untimed",
                     strerror(error));
-        return false;
     }
-    pthread_detach(thread);
-    return true;
+    return !error;
 }

@@ -11,8 +11,8 @@ bool gg_is_forked(void);
 /* Between gpuguard_exempt_begin and gpuguard_exempt_end. */
 bool gg_thread_is_exempt(void);
 
-/* Starts a detached thread that takes no signals. It counts as busy: exit waits, for a bounded
- * time, until it ends, idles or reaches a safe point, lest drivers be torn down under it. */
+/* Starts a thread that takes no signals. It counts as busy: exit waits, for a bounded time, until
+ * it ends, idles or reaches a safe point, lest drivers be torn down under it. */
 bool gg_spawn(void (*run)(void *), void *argument);
 /* With no lock held: one of our own threads stops here while the process is exiting. */
 void gg_safe_point(void);
@@ -20,8 +20,8 @@ bool gg_is_exiting(void);
 /* Bracket a long wait of one of our threads. gg_idle_end is a safe point. */
 void gg_idle_begin(void);
 void gg_idle_end(void);
-/* Has `handler` called at exit, once our threads have stopped and before the summary. It may be
- * called again, if the program's own exit handlers use the GPU. Repeats are ignored. */
+/* Has `handler` called at exit, on any thread, once ours have stopped and before the summary. It
+ * may be called again, if the program's own exit handlers use the GPU. Repeats are ignored. */
 void gg_at_exit(void (*handler)(void));
 
 #endif

@@ -78,6 +78,18 @@ void *gg_registry_find(struct gg_registry *registry, const void *handle)
     return record;
 }
 
+void gg_registry_each(struct gg_registry *registry,
+                      void (*visit)(struct gg_record *record, void *argument), void *argument)
+{
+    for (size_t i = 0; i < GG_REGISTRY_SHARDS; i++) {
+        struct gg_registry_shard *shard = &registry->shards[i];
+        pthread_mutex_lock(&shard->lock);
+        for (struct gg_record *record = shard->records; record; record = record->hh.next)
+            visit(record, argument);
+        pthread_mutex_unlock(&shard->lock);
+    }
+}
+
 void gg_registry_hold(struct gg_registry *registry, const void *handle)
 {
     if (!registry->count)

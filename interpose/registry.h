@@ -38,6 +38,9 @@ void gg_record_unref(void *record); /* accepts NULL */
 bool gg_registry_add(struct gg_registry *registry, struct gg_record *record);
 /* A new reference, or NULL. */
 void *gg_registry_find(struct gg_registry *registry, const void *handle);
+/* `visit` runs under a lock. */
+void gg_registry_each(struct gg_registry *registry,
+                      void (*visit)(struct gg_record *record, void *argument), void *argument);
 /* Follow the program's retains and releases. The last release removes the record. */
 void gg_registry_hold(struct gg_registry *registry, const void *handle);
 void gg_registry_drop(struct gg_registry *registry, const void *handle);

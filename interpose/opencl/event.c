@@ -1,6 +1,8 @@
 #include "interpose/opencl/event.h"
 
 #include "host/clock.h"
+#include "host/io.h"
+#include "interpose/insist.h"
 #include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/queue.h"
@@ -28,7 +30,7 @@ struct gg_cl_stand_in *gg_cl_stand_in_new(void)
 void gg_cl_stand_in_attach(struct gg_cl_stand_in *stand_in, cl_event event)
 {
     /* Retained, so that the handle cannot pass to another event while we answer for it. */
-    gg_real.clRetainEvent(event);
+    GG_CL_INSIST(gg_real.clRetainEvent(event));
     stand_in->record.handle = event;
     gg_registry_add(&stand_ins, &stand_in->record);
 }
@@ -38,11 +40,17 @@ void gg_cl_note_failure(void)
     some_launch_failed = true;
 }
 
+cl_int gg_cl_ask_status(cl_event event, cl_int *status)
+{
+    cl_int error;
+    GG_CL_INSIST(error = gg_real.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                                sizeof *status, status, NULL));
+    return error;
+}
+
 cl_int gg_cl_event_status(cl_event event)
 {
-    cl_int status;
-    cl_int error = gg_real.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
-                                          &status, NULL);
+    cl_int status, error = gg_cl_ask_status(event, &status);
     return error ? error : status;
 }
 
@@ -83,6 +91,17 @@ static struct gg_cl_queue *queue_of(cl_event event)
     return gg_cl_queue_find(handle);
 }
 
+/* A program that only polls, and not the launch itself, must hear of a failed slice too. */
+static cl_int error_at_or_before(cl_event event)
+{
+    cl_int error = error_of(event);
+    struct gg_cl_queue *queue = !error && some_launch_failed ? queue_of(event) : NULL;
+    if (queue)
+        error = queue->failure;
+    gg_record_unref(queue);
+    return error;
+}
+
 GG_CL_FOLLOW_HOLDS(Event, cl_event, &stand_ins)
 
 GG_EXPORT cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *value,
@@ -92,7 +111,7 @@ GG_EXPORT cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size,
     cl_int status = gg_real.clGetEventInfo(event, what, size, value, size_needed);
     cl_int *stage = value;
     if (!status && what == CL_EVENT_COMMAND_EXECUTION_STATUS && stage && *stage == CL_COMPLETE)
-        *stage = error_of(event);
+        *stage = error_at_or_before(event);
     return status;
 }
 
@@ -184,8 +203,11 @@ static bool times_are_hidden(cl_event event)
 {
     struct gg_cl_queue *queue = queue_of(event);
     bool hidden = queue && queue->profiling_is_hidden;
-    if (hidden && queue->device->profiles_unasked == GG_CL_UNTRIED)
+    if (hidden && queue->device->profiles_unasked == GG_CL_UNTRIED) {
+        struct gg_shelter shelter = gg_shelter_enter();
         queue->device->profiles_unasked = try_unprofiled_marker(queue) ? GG_CL_YES : GG_CL_NO;
+        gg_shelter_leave(shelter);
+    }
     hidden = hidden && queue->device->profiles_unasked == GG_CL_NO;
     gg_record_unref(queue);
     return hidden;

@@ -25,7 +25,9 @@ void gg_cl_stand_in_attach(struct gg_cl_stand_in *stand_in, cl_event event);
 void gg_cl_note_failure(void);
 bool gg_cl_any_launch_failed(cl_uint count, const cl_event *events);
 
-/* The driver's own word: CL_COMPLETE, an error below it, or a stage above. */
+/* The driver's own word: CL_COMPLETE, an error below it, or a stage above. The first returns the
+ * error of the question itself, and the second takes that for the event's. */
+cl_int gg_cl_ask_status(cl_event event, cl_int *status);
 cl_int gg_cl_event_status(cl_event event);
 /* False if the driver has no real timestamps for it. */
 bool gg_cl_event_span(cl_event event, struct gg_cl_span *span);

@@ -1,5 +1,7 @@
 #include "interpose/opencl/job.h"
 
+#include "host/io.h"
+#include "interpose/insist.h"
 #include "interpose/opencl/loans.h"
 #include "interpose/opencl/route.h"
 #include "interpose/opencl/turnstile.h"
@@ -8,6 +10,7 @@
 #include "interpose/real.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void release_event(cl_event event)
 {
@@ -40,12 +43,12 @@ void gg_cl_job_end(struct gg_cl_job *job, cl_int error)
     /* First, since a program with a kernel attached cannot be built again. */
     if (job->twin)
         gg_real.clReleaseKernel(job->twin);
+    struct gg_cl_loan *closed = job->has_borrowed ? gg_cl_give_back(&job->arguments) : NULL;
     job->queue->unfinished_jobs--;
     /* Always as a success: failing a user event can abort PoCL, and some drivers ignore it. */
     if (job->gate)
-        gg_real.clSetUserEventStatus(job->gate, CL_COMPLETE);
-    if (job->has_borrowed)
-        gg_cl_give_back(&job->arguments);
+        GG_CL_INSIST(gg_real.clSetUserEventStatus(job->gate, CL_COMPLETE));
+    gg_cl_loans_release(closed);
     gg_cl_arguments_free(&job->arguments);
     gg_record_unref(job->stand_in);
     gg_record_unref(job->kernel);
@@ -111,7 +114,7 @@ static enum gg_reason hold_place(struct gg_cl_job *job, const struct gg_cl_reque
 
 static void give_event(struct gg_cl_job *job, cl_event *event)
 {
-    gg_real.clRetainEvent(job->held);
+    GG_CL_INSIST(gg_real.clRetainEvent(job->held));
     gg_cl_stand_in_attach(job->stand_in, job->held);
     *event = job->held;
 }
@@ -135,9 +138,17 @@ static enum gg_reason hand_over(struct gg_cl_job *job, const struct gg_cl_reques
     return obstacle;
 }
 
-enum gg_reason gg_cl_job_start(const struct gg_launch *launch, const struct gg_cl_request *request,
-                               struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
+/* On PoCL's single-threaded device no wait outlasts a user event, so none would wait for slices. */
+static bool can_hold_queues(const struct gg_device *device)
 {
+    return strncmp(device->name, "basic", 5) != 0 && strncmp(device->name, "cpu-minimal", 11) != 0;
+}
+
+static enum gg_reason start(const struct gg_launch *launch, const struct gg_cl_request *request,
+                            struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
+{
+    if (!can_hold_queues(launch->device))
+        return GG_CANNOT_HOLD;
     if (!gg_cl_is_surely_valid(launch, request, queue, kernel))
         return GG_MAYBE_INVALID;
     unsigned traits = gg_recipe_traits(kernel->build->recipe, kernel->name);
@@ -158,5 +169,14 @@ enum gg_reason gg_cl_job_start(const struct gg_launch *launch, const struct gg_c
         obstacle = hand_over(job, request);
     if (obstacle != GG_NO_REASON)
         gg_cl_job_end(job, CL_SUCCESS);
+    return obstacle;
+}
+
+enum gg_reason gg_cl_job_start(const struct gg_launch *launch, const struct gg_cl_request *request,
+                               struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
+{
+    struct gg_shelter shelter = gg_shelter_enter();
+    enum gg_reason obstacle = start(launch, request, queue, kernel);
+    gg_shelter_leave(shelter);
     return obstacle;
 }

@@ -1,5 +1,6 @@
 /* The launch hooks: describe, decide, then forward or take over. */
 #include "interpose/guard.h"
+#include "interpose/insist.h"
 #include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/job.h"
@@ -67,7 +68,7 @@ static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue 
         gg_finish_whole(launch, &outcome);
     } else if (timed && *event) {
         if (event != &ours)
-            gg_real.clRetainEvent(*event);
+            GG_CL_INSIST(gg_real.clRetainEvent(*event));
         gg_cl_time(launch, queue, *event);
     }
     return status;

@@ -9,27 +9,28 @@
 
 enum holding { NOTHING, MEMORY, SAMPLER };
 
-struct loan {
+struct gg_cl_loan {
     void *value;
     size_t borrowers;
     enum holding holding;
     UT_hash_handle hh;
+    struct gg_cl_loan *next_closed;
 };
 
 static pthread_mutex_t loans_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct loan *loans;
+static struct gg_cl_loan *loans;
 static atomic_size_t loan_count;
 
-static struct loan *find_locked(void *value)
+static struct gg_cl_loan *find_locked(void *value)
 {
-    struct loan *loan;
+    struct gg_cl_loan *loan;
     HASH_FIND_PTR(loans, &value, loan);
     return loan;
 }
 
-static struct loan *open_locked(void *value)
+static struct gg_cl_loan *open_locked(void *value)
 {
-    struct loan *loan = calloc(1, sizeof *loan);
+    struct gg_cl_loan *loan = calloc(1, sizeof *loan);
     if (!loan)
         return NULL;
     loan->value = value;
@@ -45,7 +46,7 @@ static struct loan *open_locked(void *value)
 static bool borrow(void *value)
 {
     pthread_mutex_lock(&loans_lock);
-    struct loan *loan = find_locked(value);
+    struct gg_cl_loan *loan = find_locked(value);
     if (!loan)
         loan = open_locked(value);
     if (loan)
@@ -54,31 +55,38 @@ static bool borrow(void *value)
     return loan != NULL;
 }
 
-static void give_back(void *value)
+static void give_back(void *value, struct gg_cl_loan **closed)
 {
     pthread_mutex_lock(&loans_lock);
-    struct loan *loan = find_locked(value);
-    bool closed = loan && --loan->borrowers == 0;
-    if (closed) {
+    struct gg_cl_loan *loan = find_locked(value);
+    if (loan && --loan->borrowers == 0) {
         HASH_DELETE(hh, loans, loan);
         loan_count--;
+        loan->next_closed = *closed;
+        *closed = loan;
     }
     pthread_mutex_unlock(&loans_lock);
-    if (!closed)
-        return;
-    if (loan->holding == MEMORY)
-        gg_real.clReleaseMemObject(value);
-    else if (loan->holding == SAMPLER)
-        gg_real.clReleaseSampler(value);
-    free(loan);
 }
 
-static void give_back_first(const struct gg_cl_arguments *arguments, cl_uint count)
+static struct gg_cl_loan *give_back_first(const struct gg_cl_arguments *arguments, cl_uint count)
 {
+    struct gg_cl_loan *closed = NULL;
     for (cl_uint i = 0; i < count; i++) {
         void *value = gg_cl_argument_as_handle(&arguments->items[i]);
         if (value)
-            give_back(value);
+            give_back(value, &closed);
+    }
+    return closed;
+}
+
+void gg_cl_loans_release(struct gg_cl_loan *closed)
+{
+    for (struct gg_cl_loan *loan; (loan = closed); free(loan)) {
+        closed = loan->next_closed;
+        if (loan->holding == MEMORY)
+            gg_real.clReleaseMemObject(loan->value);
+        else if (loan->holding == SAMPLER)
+            gg_real.clReleaseSampler(loan->value);
     }
 }
 
@@ -87,16 +95,16 @@ bool gg_cl_borrow(const struct gg_cl_arguments *arguments)
     for (cl_uint i = 0; i < arguments->parameters; i++) {
         void *value = gg_cl_argument_as_handle(&arguments->items[i]);
         if (value && !borrow(value)) {
-            give_back_first(arguments, i);
+            gg_cl_loans_release(give_back_first(arguments, i));
             return false;
         }
     }
     return true;
 }
 
-void gg_cl_give_back(const struct gg_cl_arguments *arguments)
+struct gg_cl_loan *gg_cl_give_back(const struct gg_cl_arguments *arguments)
 {
-    give_back_first(arguments, arguments->parameters);
+    return give_back_first(arguments, arguments->parameters);
 }
 
 /* True if a loan takes over the reference that the program is giving up. */
@@ -105,7 +113,7 @@ static bool take_over(void *value, enum holding holding)
     if (!loan_count)
         return false;
     pthread_mutex_lock(&loans_lock);
-    struct loan *loan = find_locked(value);
+    struct gg_cl_loan *loan = find_locked(value);
     bool taken = loan && loan->holding == NOTHING;
     if (taken)
         loan->holding = holding;

@@ -1,5 +1,6 @@
 #include "interpose/opencl/queue.h"
 
+#include "host/io.h"
 #include "interpose/guard.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/workshop.h"
@@ -43,7 +44,9 @@ static struct gg_cl_queue *describe(cl_command_queue handle)
         !ASK(handle, CL_QUEUE_DEVICE, device_handle) || !ASK(handle, CL_QUEUE_PROPERTIES, flags) ||
         flags & CL_QUEUE_ON_DEVICE)
         return NULL;
+    struct gg_shelter shelter = gg_shelter_enter();
     struct gg_cl_device *device = gg_cl_device_of(device_handle);
+    gg_shelter_leave(shelter);
     struct gg_cl_queue *queue = device ? malloc(sizeof *queue) : NULL;
     if (!queue)
         return NULL;
@@ -80,19 +83,47 @@ struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle)
     return queue;
 }
 
-static cl_command_queue note(cl_command_queue handle, bool profiling_is_hidden,
-                             const cl_queue_properties *properties, size_t property_count)
+struct failure {
+    cl_context context;
+    cl_int error;
+};
+
+static void tell_of_failure(struct gg_record *record, void *argument)
+{
+    struct gg_cl_queue *queue = (struct gg_cl_queue *)record;
+    const struct failure *failure = argument;
+    if (queue->context == failure->context)
+        queue->failure = failure->error;
+}
+
+void gg_cl_queues_fail(cl_context context, cl_int error)
+{
+    gg_registry_each(&queues, tell_of_failure, &(struct failure){context, error});
+}
+
+static bool note(cl_command_queue handle, bool profiling_is_hidden,
+                 const cl_queue_properties *properties, size_t property_count)
 {
     struct gg_cl_queue *queue = describe(handle);
     if (!queue)
-        return handle;
+        return false;
     queue->profiling_is_hidden = profiling_is_hidden;
     queue->property_count = property_count;
     if (property_count)
         memcpy(queue->properties, properties, property_count * sizeof *properties);
-    gg_registry_add(&queues, &queue->record);
+    bool added = gg_registry_add(&queues, &queue->record);
     gg_record_unref(queue);
-    return handle;
+    return added;
+}
+
+/* Releases a queue whose added profiling we could not hide. */
+static bool keep_profiled(cl_command_queue handle, const cl_queue_properties *properties,
+                          size_t property_count)
+{
+    bool kept = handle && note(handle, true, properties, property_count);
+    if (handle && !kept)
+        gg_real.clReleaseCommandQueue(handle);
+    return kept;
 }
 
 GG_EXPORT cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
@@ -103,9 +134,11 @@ GG_EXPORT cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id
     if (!(flags & CL_QUEUE_PROFILING_ENABLE))
         handle = gg_real.clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE,
                                               status);
-    if (handle)
-        return note(handle, true, NULL, 0);
-    return note(gg_real.clCreateCommandQueue(context, device, flags, status), false, NULL, 0);
+    if (keep_profiled(handle, NULL, 0))
+        return handle;
+    handle = gg_real.clCreateCommandQueue(context, device, flags, status);
+    note(handle, false, NULL, 0);
+    return handle;
 }
 
 /* Copies a list of properties with profiling added, and counts the original. False if there is
@@ -143,10 +176,11 @@ GG_EXPORT cl_command_queue clCreateCommandQueueWithProperties(cl_context context
     cl_command_queue handle = NULL;
     if (add_profiling(properties, ours, &count))
         handle = gg_real.clCreateCommandQueueWithProperties(context, device, ours, status);
-    if (handle)
-        return note(handle, true, properties, count);
+    if (keep_profiled(handle, properties, count))
+        return handle;
     handle = gg_real.clCreateCommandQueueWithProperties(context, device, properties, status);
-    return note(handle, false, NULL, 0);
+    note(handle, false, NULL, 0);
+    return handle;
 }
 
 GG_CL_FOLLOW_HOLDS(CommandQueue, cl_command_queue, &queues)

@@ -38,6 +38,9 @@ struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle);
 /* The same, but also takes in a queue that was made in a way that we did not see. */
 struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle);
 
+/* A slice failed. Each queue of the context says so once, since any may be using its output. */
+void gg_cl_queues_fail(cl_context context, cl_int error);
+
 static inline cl_command_queue gg_cl_queue_handle(const struct gg_cl_queue *queue)
 {
     return (cl_command_queue)queue->record.handle;

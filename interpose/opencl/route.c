@@ -1,5 +1,6 @@
 #include "interpose/opencl/route.h"
 
+#include "interpose/insist.h"
 #include "interpose/opencl/crowd.h"
 #include "interpose/opencl/self_test.h"
 #include "interpose/opencl/shadow.h"
@@ -65,7 +66,7 @@ cl_kernel gg_cl_choose_route(struct gg_cl_job *job, struct gg_cl_route *route,
                              enum gg_reason *obstacle)
 {
     if (choose_offset(job, route)) {
-        gg_real.clRetainKernel(job->twin);
+        GG_CL_INSIST(gg_real.clRetainKernel(job->twin));
         return job->twin;
     }
     *obstacle = shadow_obstacle(job->traits);

@@ -1,6 +1,7 @@
 #include "interpose/opencl/shadow.h"
 
 #include "host/clock.h"
+#include "interpose/insist.h"
 #include "interpose/opencl/prelude.h"
 #include "interpose/opencl/program_cache.h"
 #include "interpose/opencl/rebuild.h"
@@ -84,7 +85,7 @@ cl_program gg_cl_shadow_of(struct gg_cl_build *build, cl_context context,
     const struct gg_cl_shadow *shadow = find_or_make_locked(&request, &key);
     cl_program program = shadow->program;
     if (program)
-        gg_real.clRetainProgram(program);
+        GG_CL_INSIST(gg_real.clRetainProgram(program));
     else
         *obstacle = shadow->obstacle;
     pthread_mutex_unlock(&build->shadows_lock);

@@ -50,14 +50,18 @@ static struct gg_cl_job *await_job(struct gg_cl_queue *queue)
 
 static void run_job(struct gg_cl_job *job, cl_command_queue private_queue)
 {
-    cl_int error = gg_cl_event_status(job->ready);
-    if (error) {
-        /* What it waited for failed, so it does not run. The program knows of that already. */
+    cl_int error, unasked = gg_cl_ask_status(job->ready, &error);
+    /* If what it waited for failed, it does not run, and the program knows of that already. */
+    bool is_known = !unasked && error;
+    if (unasked || error) {
+        error = unasked ? unasked : error;
         struct gg_outcome outcome = gg_whole_outcome(error, 0, GG_UNMEASURED);
         gg_finish_whole(&job->launch, &outcome);
-    } else if ((error = gg_cl_run(job, private_queue))) {
-        job->queue->failure = error;
+    } else {
+        error = gg_cl_run(job, private_queue);
     }
+    if (error && !is_known)
+        gg_cl_queues_fail(job->queue->context, error);
     gg_cl_job_end(job, error);
 }
 

@@ -28,9 +28,7 @@ def test_case(driver, suite, case, launches):
 
 
 def test_fork(driver, suite):
-    # In a child, rusticl's exit handler joins threads that are gone. That crashes, bare too, once
-    # their stacks outgrow the C library's cache.
-    result = suite.forced("fork", int(driver != "rusticl"))
+    result = suite.forced("fork")
     assert_split(result, 10)
     assert len(result.of_type("summary")) == 1
 

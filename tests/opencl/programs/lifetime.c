@@ -107,7 +107,7 @@ CASE(two_devices)
     in_threads(work_at, stations, sizeof *stations, 2);
 }
 
-/* With 0, the child skips its exit handlers. */
+/* In the child, rusticl's exit handler joins threads that are gone. */
 CASE(fork)
 {
     struct steps steps = steps_new();
@@ -118,7 +118,7 @@ CASE(fork)
         step(&steps, queue, i, go);
         pid_t child = fork();
         if (!child)
-            (number_argument(0, 1) ? exit : _exit)(3);
+            exit(3);
         int status;
         REQUIRE(waitpid(child, &status, 0) == child && WIFEXITED(status) &&
                 WEXITSTATUS(status) == 3);
