@@ -12,6 +12,14 @@ enum { READ_ATTEMPTS = 8 };
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
+/* In a damaged file, a flag may be any byte. */
+static bool mend_flag(void *flag)
+{
+    unsigned char *byte = flag;
+    *byte = *byte != 0;
+    return *byte;
+}
+
 /* Reading, unlike mapping, cannot fault on a file that shrinks. */
 static bool read_device(int fd, unsigned device, struct gg_live_device *state)
 {
@@ -20,12 +28,14 @@ static bool read_device(int fd, unsigned device, struct gg_live_device *state)
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         unsigned before = 1, after = 0;
         if (pread(fd, &before, sizeof before, edits_at) < 0 ||
-            pread(fd, state, sizeof *state, at) != sizeof *state || !state->is_known ||
+            pread(fd, state, sizeof *state, at) != sizeof *state || !mend_flag(&state->is_known) ||
             pread(fd, &after, sizeof after, edits_at) < 0)
             return false;
         if (before == after && before % 2 == 0)
             break;
     }
+    mend_flag(&state->launch.is_running);
+    mend_flag(&state->facts.is_cpu);
     TERMINATE(state->name);
     TERMINATE(state->facts.pci);
     TERMINATE(state->launch.kernel);
