@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
 LIBRARY = BUILD / "libgpuguard.so"
+EMULATOR = os.environ.get("TEST_EMULATOR", "").split()
 
 
 @dataclass
@@ -37,10 +38,15 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
-def read_log(path):
-    if not path.exists():
-        return []
-    return [json.loads(line) for line in path.read_bytes().decode("utf-8").split("\n") if line]
+def read_log(path, may_end_cut=False):
+    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    whole = lines[:-1] if may_end_cut else lines
+    return [json.loads(line.decode("utf-8")) for line in whole if line]
+
+
+def preload(*libraries):
+    """TEST_PRELOAD_FIRST names a sanitizer's runtime, which must come before us."""
+    return " ".join([*os.environ.get("TEST_PRELOAD_FIRST", "").split(), *map(str, libraries)])
 
 
 class Runner:
@@ -66,14 +72,17 @@ class Runner:
             assert done.returncode == 0, f"status {done.returncode}\n{done.stdout}\n{done.stderr}"
         return Run(done.returncode, done.stdout, done.stderr, [])
 
+    def ours(self, **settings):
+        """The variables of a guarded run."""
+        settings = {"cache": self.folder / "cache"} | settings
+        named = {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
+        return named | {"LD_PRELOAD": preload(LIBRARY)}
+
     def guarded(self, *command, env=None, timeout=120, check=True, **settings):
         """Settings are named in lower case: guarded(program, split="force", log="")."""
         self.runs += 1
         log = self.folder / f"log-{self.runs}.jsonl"
-        settings = {"log": log, "cache": self.folder / "cache"} | settings
-        ours = {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
-        # TEST_PRELOAD_FIRST names a sanitizer's runtime, which must come before us.
-        ours["LD_PRELOAD"] = f"{os.environ.get('TEST_PRELOAD_FIRST', '')} {LIBRARY}".strip()
+        ours = self.ours(**{"log": log} | settings)
         run = self.bare(*command, env=ours | (env or {}), timeout=timeout, check=check)
         run.records = read_log(log)
         return run

@@ -1,0 +1,1 @@
+from opencl.conftest import driver, pocl  # noqa: F401
