@@ -8,10 +8,11 @@
 #define OVERSLEEP_NS (2 * GG_MS)
 #define DEFER_NS GG_MS
 
-#define EACH_MEMBER(member, ledger)                                                        \
-    for (struct gg_member *member = (ledger)->members,                                     \
-                          *end = member + gg_min((ledger)->members_used, GG_MOST_MEMBERS); \
-         member < end; member++)
+/* Any member may have written the count. */
+static const struct gg_member *end_of(const struct gg_ledger *ledger)
+{
+    return ledger->members + gg_min(ledger->members_used, GG_MOST_MEMBERS);
+}
 
 /* Either side of now: another process may have read the clock later, or before a reboot. */
 static bool is_within(uint64_t then_ns, uint64_t span_ns, uint64_t now_ns)
@@ -45,10 +46,11 @@ bool gg_account_beat(struct gg_account *account, uint64_t now_ns)
 
 static uint64_t paid_until(const struct gg_account *account, uint64_t now_ns)
 {
+    const struct gg_ledger *ledger = account->ledger;
     uint64_t until_ns = 0;
-    EACH_MEMBER(member, account->ledger)
-    if (counts(account, member, now_ns))
-        until_ns = gg_max(until_ns, member->paid_until_ns);
+    for (const struct gg_member *member = ledger->members; member < end_of(ledger); member++)
+        if (counts(account, member, now_ns))
+            until_ns = gg_max(until_ns, member->paid_until_ns);
     return until_ns;
 }
 
@@ -62,10 +64,11 @@ static void catch_up(struct gg_account *account, uint64_t turn_ns)
 
 static bool another_is_next(const struct gg_account *account, uint64_t now_ns)
 {
-    EACH_MEMBER(member, account->ledger)
-    if (is_within(member->wants_turn_ns, CLAIM_NS, now_ns) &&
-        member->used_ns < account->self->used_ns)
-        return true;
+    const struct gg_ledger *ledger = account->ledger;
+    for (const struct gg_member *member = ledger->members; member < end_of(ledger); member++)
+        if (is_within(member->wants_turn_ns, CLAIM_NS, now_ns) &&
+            member->used_ns < account->self->used_ns)
+            return true;
     return false;
 }
 
@@ -126,9 +129,9 @@ void gg_account_correct(struct gg_account *account, int64_t ns, double share, ui
 
 static bool another_waited_longer(const struct gg_account *account, uint64_t now_ns)
 {
+    const struct gg_ledger *ledger = account->ledger;
     uint64_t ours_ns = account->self->wants_place_since_ns;
-    EACH_MEMBER(member, account->ledger)
-    {
+    for (const struct gg_member *member = ledger->members; member < end_of(ledger); member++) {
         uint64_t since_ns = member->wants_place_since_ns;
         if (since_ns && is_within(member->wants_place_ns, CLAIM_NS, now_ns) &&
             (!ours_ns || since_ns < ours_ns))
@@ -140,11 +143,12 @@ static bool another_waited_longer(const struct gg_account *account, uint64_t now
 /* Others' work counts only while it makes progress; ours is written off when it does not. */
 static uint64_t group_in_flight(const struct gg_account *account, uint64_t now_ns)
 {
+    const struct gg_ledger *ledger = account->ledger;
     uint64_t total = 0;
-    EACH_MEMBER(member, account->ledger)
-    if (member == account->self ||
-        (counts(account, member, now_ns) && member->progress_due_ns > now_ns))
-        total += member->in_flight;
+    for (const struct gg_member *member = ledger->members; member < end_of(ledger); member++)
+        if (member == account->self ||
+            (counts(account, member, now_ns) && member->progress_due_ns > now_ns))
+            total += member->in_flight;
     return total;
 }
 

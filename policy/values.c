@@ -109,7 +109,7 @@ static bool guess_number(const char *text, const struct gg_word *units, uint64_t
                 return false;
         decimal.unit = exponent.unit;
     }
-    while (!gg_starts_with(decimal.unit, units->text))
+    while (*units->text && !gg_starts_with(decimal.unit, units->text))
         units++;
     return scale(decimal, units->number, number) && *number;
 }

@@ -3,8 +3,8 @@
 #include "interpose/collector.h"
 #include "interpose/cuda/span.h"
 #include "interpose/cuda/wait.h"
-#include "interpose/guard.h"
 #include "interpose/insist.h"
+#include "interpose/slicing.h"
 #include "policy/numbers.h"
 
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #include "interpose/cuda/timing.h"
 #include "interpose/cuda/turn.h"
 #include "interpose/cuda/wait.h"
-#include "interpose/guard.h"
+#include "interpose/slicing.h"
 #include "report/report.h"
 
 /* What one SM spends on a block that the gate turns away. */

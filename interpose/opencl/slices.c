@@ -1,13 +1,13 @@
 #include "interpose/opencl/slices.h"
 
 #include "host/clock.h"
-#include "interpose/guard.h"
 #include "interpose/opencl/crowd.h"
 #include "interpose/opencl/route.h"
 #include "interpose/opencl/timer.h"
 #include "interpose/opencl/workshop.h"
 #include "interpose/process.h"
 #include "interpose/real.h"
+#include "interpose/slicing.h"
 #include "policy/numbers.h"
 
 /* OpenCL does not say how many groups are resident. These fit most GPUs. */

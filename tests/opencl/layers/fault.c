@@ -38,8 +38,10 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
         offset = NULL;
     cl_int status = driver->clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local,
                                                    wait_count, waits, event);
-    if (!status && event && number == layer_setting("FAULT_FAIL_AT", -1))
-        driver->clRetainEvent(failed_event = *event);
+    if (!status && event && number == layer_setting("FAULT_FAIL_AT", -1)) {
+        driver->clRetainEvent(*event);
+        failed_event = *event;
+    }
     return status;
 }
 
