@@ -249,7 +249,6 @@ static void run_errand(void *allocated)
     struct errand errand = *(struct errand *)allocated;
     free(allocated);
     thread_is_ours = true;
-    gg_idle_end();
     errand.run(errand.argument);
     gg_idle_begin();
 }
@@ -260,8 +259,13 @@ bool gg_spawn(void (*run)(void *), void *argument)
     if (!errand)
         return false;
     *errand = (struct errand){run, argument};
+    /* Busy from now, since the driver may already have work that only this thread watches. */
+    pthread_mutex_lock(&life.lock);
+    life.busy_threads++;
+    pthread_mutex_unlock(&life.lock);
     int error = gg_thread_start(run_errand, errand);
     if (error) {
+        gg_idle_begin();
         free(errand);
         gg_say_once(GG_WARN, "", "cannot start a thread (%s), so launches run whole and untimed",
                     strerror(error));
