@@ -131,7 +131,9 @@ static int change_locked(const struct gg_setting *setting, const char *value)
     changed.copies = NULL;
     memcpy((char *)&changed + setting->offset, (char *)&from_environment + setting->offset,
            setting->size);
-    gg_setting_store(setting, &changed, value, trusted_environment());
+    /* Only paths need the environment, which a driver may be changing once it has started. */
+    gg_setting_store(setting, &changed, value,
+                     is_used_once(setting) ? trusted_environment() : NULL);
     const struct gg_settings *kept = keep_locked(&changed);
     if (!kept)
         return ENOMEM;
