@@ -130,6 +130,7 @@ def test_the_summary_can_be_asked_for(run):
     assert "  fill\n" in steer(run, "SUMMARY=on", "launch").err
 
 
+@pytest.mark.unsanitized
 def test_the_wrong_link_order_is_pointed_out(run):
     flags = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lOpenCL", "-lgpuguard"]
     run.bare("cc", ROOT / "examples/embedded.c", "-o", "wrong", *flags)
@@ -137,6 +138,7 @@ def test_the_wrong_link_order_is_pointed_out(run):
     assert "Link with -lgpuguard first" in result.err
 
 
+@pytest.mark.unsanitized
 def test_a_driver_that_the_linker_dropped_is_loaded_but_not_for_a_weak_reference(run):
     source, invalid_queue, invalid_operation = ROOT / "tests/api/lone_call.c", "-36\n", "-59\n"
     flags = ["-Wl,--as-needed", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lgpuguard", "-lOpenCL"]

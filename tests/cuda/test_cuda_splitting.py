@@ -2,6 +2,7 @@
 
 import pytest
 from cuda_verdicts import assert_all_split, blocks_of, fates, slices_of
+from harness import preload
 
 
 def test_the_first_launch_is_split_with_default_settings(driver):
@@ -11,7 +12,7 @@ def test_the_first_launch_is_split_with_default_settings(driver):
 
 
 def test_a_dropped_slice_is_noticed(driver):
-    control = {"LD_PRELOAD": str(driver.programs / "libdropping.so")}
+    control = {"LD_PRELOAD": preload(driver.programs / "libdropping.so")}
     run = driver.forced("once", env=control, check=False)
     assert run.status == 1 and "counters[block] is 0, not 1" in run.err
 

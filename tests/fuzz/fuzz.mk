@@ -11,7 +11,7 @@ $(FUZZED:%=$(BUILD)/fuzz_%): $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(BUILD)/core.a -o $@ $(FUZZ_LIBRARIES)
 
 .PHONY: fuzz fuzzers $(FUZZED:%=fuzz-%)
-fuzz: $(FUZZED:%=fuzz-%) fuzz-source fuzz-cuda-image
+fuzz: $(FUZZED:%=fuzz-%) fuzz-setup fuzz-source fuzz-cuda-image
 
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='$(FUZZ_FLAGS)' $(FUZZED:%=$(FUZZ_BUILD)/fuzz_%)

@@ -5,7 +5,7 @@ import functools
 from pathlib import Path
 
 import pytest
-from harness import BUILD
+from harness import BUILD, preload
 
 PROGRAMS = BUILD / "tests/opencl"
 LONG_SINE = BUILD / "examples/long_sine"
@@ -28,6 +28,8 @@ def library_of(driver):
 def use_driver(run, driver):
     if not library_of(driver):
         pytest.skip(f"the {driver} OpenCL driver is not installed")
+    if driver == "rusticl" and "libtsan" in preload():
+        pytest.skip("ThreadSanitizer cannot see Rust's locks, and reports races in bare runs too")
     vendors = run.folder / "vendors"
     vendors.mkdir()
     (vendors / "only.icd").write_text(library_of(driver) + "\n")

@@ -38,7 +38,9 @@ def test_out_of_order_queue(driver, suite):
     assert_split(suite.forced("out_of_order", int(driver != "nvidia")), 4)
 
 
-def test_failed_user_event_stops_the_launch_and_not_the_next(driver, suite):
+def test_failed_user_event_stops_the_launch_and_not_the_next(driver, suite, run):
+    # PoCL passes a failure on with two events' locks in the other order than it queued them in.
+    run.env["TSAN_OPTIONS"] = run.env.get("TSAN_OPTIONS", "") + " detect_deadlocks=0"
     result = suite.forced("user_event_fails")
     failed, later = result.launches()
     assert "error" in failed

@@ -10,7 +10,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, read_log
+from harness import LIBRARY, preload, read_log
 from opencl.drivers import PROGRAMS, assert_split, field, layer
 
 LONG, FLOOD = ("load", 60000, 3000, 1), ("load", 6400, 100, 200)
@@ -185,7 +185,7 @@ def test_group_member_holds_others_back_only_while_it_lives(
     ours = {"GROUP": group, limit.upper(): str(value), "SLICE": "1s", "LOG": str(log)}
     env = run.env | {f"GPUGUARD_{name}": text for name, text in ours.items()}
     command = [PROGRAMS / "suite", "load", "6400000", "300000", "1"]
-    with subprocess.Popen(command, env=env | {"LD_PRELOAD": str(LIBRARY)}) as member:
+    with subprocess.Popen(command, env=env | {"LD_PRELOAD": preload(LIBRARY)}) as member:
         try:
             while not (log.exists() and '"slice"' in log.read_text().partition('"begin"')[2]):
                 assert member.poll() is None

@@ -157,6 +157,7 @@ def test_summary(run):
     assert "3 whole (short): it was expected to be short" in rows
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("loaded, shown", [("", "_Z4fillPi"), ("libstdc++.so.6", "fill")])
 def test_summary_demangles_only_with_the_programs_own_runtime(run, loaded, shown):
     steps = ["start", "whole=_Z4fillPi", "finish"]

@@ -44,6 +44,8 @@ def stacks_of(pid):
 class Stress:
     def __init__(self, run, target):
         self.run, self.seconds = run, 0
+        # rusticl compiles a kernel anew for every launch.
+        self.moves = ["10"] if target == "rusticl" else []
         if target == "cuda":
             if not (CUDA / "client").exists():
                 pytest.skip("the CUDA tests were not built")
@@ -69,9 +71,9 @@ class Stress:
     def once(self, seed, env):
         out, err = self.run.folder / "out", self.run.folder / "err"
         with out.open("w") as to_out, err.open("w") as to_err:
-            program = subprocess.Popen(
-                [*self.command, str(seed)], env=self.run.env | env, stdout=to_out, stderr=to_err
-            )
+            command = [*self.command, str(seed), *self.moves]
+            env = self.run.env | env
+            program = subprocess.Popen(command, env=env, stdout=to_out, stderr=to_err)
         hang = "" if self.ends_in_time(program) else f"\nhung:\n{stacks_of(program.pid)}"
         program.kill()
         return Run(program.wait(), out.read_text(), err.read_text(errors="replace") + hang, [])

@@ -61,12 +61,14 @@ def test_git(run):
 
 @needs("gdb")
 def test_gdb_debugs_a_program_whose_launches_are_split(pocl, run):
-    steps = ["break steps_compare", "run", "backtrace", "delete", "continue"]
+    # gdb itself may lose track of threads that end together, so the program is stopped before.
+    steps = ["break steps_compare", "run", "backtrace", "delete", "break _exit", "continue"]
     gdb = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), "--args", SUITE, "steps", 3]
-    if "exited normally" not in run.bare(*gdb, check=False).out:
+    if "in main" not in run.bare(*gdb, check=False).out:
         pytest.skip("gdb cannot run programs here")
-    result = run.guarded(*gdb, split="force")
-    assert "in main" in result.out and "right\n" in result.out and "exited normally" in result.out
+    result = run.guarded(*gdb, split="force", check=False)
+    assert "in main" in result.out and "right\n" in result.out
+    assert result.of_type("summary")
     assert_split(result, 3)
 
 

@@ -55,6 +55,7 @@ def test_a_storm_of_signals(pocl, run):
     assert_split(run.guarded(SUITE, "storm_of_signals", share=90, **FORCE), 53)
 
 
+@pytest.mark.unsanitized
 def test_exit_from_a_signal_handler(pocl, run):
     for microseconds in range(3000, 6000, 500):
         run.guarded(SUITE, "exit_from_handler", microseconds, share=99, summary="on", timeout=90)
@@ -128,6 +129,7 @@ def test_writers_killed_at_any_moment_spoil_at_most_a_line_each(pocl, run):
     assert [record["type"] for record in last].count("launch") == 10
 
 
+@pytest.mark.unsanitized
 def test_a_setuid_program_ignores_our_settings(run):
     if os.geteuid():
         pytest.skip("only root can make a program that runs as another user")

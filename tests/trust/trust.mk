@@ -25,10 +25,12 @@ $(TRUST)/libfaulty.so: $(BUILD)/obj/tests/trust/faults.o $(LIBRARY)
 	    $(WRAPPED:%=-Wl,--wrap=%) $< $(CORE_OBJECTS) $(HOOK_OBJECTS) -o $@ -pthread -ldl
 
 STRESS_MINUTES ?= 30
+STRESS_SEED ?= 10
 
 .PHONY: stress
 stress: test-programs
-	TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/trust/stress.py $(STRESS_MINUTES)
+	TEST_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/trust/stress.py \
+	    $(STRESS_MINUTES) $(STRESS_SEED)
 
 .PHONY: test-faults
 test-faults: test-programs
@@ -55,8 +57,7 @@ test-sanitizers-quickly:
 run-sanitized: export TEST_PRELOAD_FIRST = $(realpath $(shell $(CC) -print-file-name=$(RUNTIME)))
 run-sanitized: export ASAN_OPTIONS = log_path=$(REPORTS)/asan detect_leaks=0
 run-sanitized: export UBSAN_OPTIONS = log_path=$(REPORTS)/ubsan print_stacktrace=1
-run-sanitized: export TSAN_OPTIONS = log_path=$(REPORTS)/tsan atexit_sleep_ms=0 report_thread_leaks=0 \
-                                     suppressions=$(abspath tests/trust/tsan.supp)
+run-sanitized: export TSAN_OPTIONS = log_path=$(REPORTS)/tsan atexit_sleep_ms=0 report_thread_leaks=0
 run-sanitized: test-programs $(UNIT_TESTS)
 	rm -rf $(REPORTS) && mkdir $(REPORTS)
 	$(PYTEST) -m 'not gpu and not apps and not unsanitized' $(SANITIZED_TESTS)

@@ -31,7 +31,7 @@ CUstream new_stream(unsigned flags);
 /* A zero for each block. */
 CUdeviceptr new_counters(void);
 /* A zero that the host and the device both see. */
-volatile uint32_t *new_flag(void);
+_Atomic uint32_t *new_flag(void);
 void launch(CUfunction function, CUstream stream, void **parameters);
 void launch_mark(CUfunction mark, CUstream stream, CUdeviceptr runs, uint32_t add, uint32_t us);
 /* Waits for the context, and checks that each block's counter is `expected`. */

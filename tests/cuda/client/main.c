@@ -79,7 +79,7 @@ CUdeviceptr new_counters(void)
     return runs;
 }
 
-volatile uint32_t *new_flag(void)
+_Atomic uint32_t *new_flag(void)
 {
     void *flag;
     CHECK(cuMemHostAlloc(&flag, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP));

@@ -12,7 +12,7 @@ struct chain {
     CUfunction mark;
     CUdeviceptr runs;
     uint32_t expected;
-    volatile uint32_t *flag;
+    _Atomic uint32_t *flag;
     pthread_t thread;
 };
 
@@ -62,7 +62,7 @@ static void launch_behind_flag(struct chain *chain)
     CHECK(cuStreamWaitValue32(chain->streams[0], (CUdeviceptr)chain->flag, value,
                               CU_STREAM_WAIT_VALUE_EQ));
     launch_on(chain, chain->streams[0]);
-    __atomic_store_n(chain->flag, value, __ATOMIC_RELEASE);
+    *chain->flag = value;
     CHECK(cuStreamSynchronize(chain->streams[0]));
 }
 

@@ -6,7 +6,7 @@
 
 enum { NOBODY = -1, ROUNDS = 20 };
 
-static void launch_waiters(CUstream stream, CUdeviceptr runs, volatile uint32_t *flag,
+static void launch_waiters(CUstream stream, CUdeviceptr runs, _Atomic uint32_t *flag,
                            uint32_t waiters, uint32_t setter)
 {
     launch(function_named("wait_for"), stream, (void *[]){&runs, &flag, &waiters, &setter});
@@ -37,7 +37,7 @@ static void most_of_a_wave_waits(void)
 static void blocks_wait_for_host(void)
 {
     CUdeviceptr runs = new_counters();
-    volatile uint32_t *flag = new_flag();
+    _Atomic uint32_t *flag = new_flag();
     launch_waiters(NULL, runs, flag, blocks, NOBODY);
     *flag = 1;
     expect_counters(runs, 1);
@@ -57,7 +57,7 @@ static void held_stream(void)
     load_without_constants();
     CUdeviceptr runs = new_counters();
     CUfunction mark = function_named("mark");
-    volatile uint32_t *flag = new_flag();
+    _Atomic uint32_t *flag = new_flag();
     CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
     CUstream held = word_is("other") ? new_stream(CU_STREAM_NON_BLOCKING) : stream;
     uint32_t launches = 0;
@@ -81,7 +81,7 @@ static void deep_queue(void)
     blocks /= WAVES;
     CUdeviceptr runs = new_counters();
     CUfunction mark = function_named("mark");
-    volatile uint32_t *flag = new_flag();
+    _Atomic uint32_t *flag = new_flag();
     CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
     warm_up(mark, runs);
     CHECK(cuStreamWaitValue32(stream, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_EQ));

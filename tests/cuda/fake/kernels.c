@@ -19,7 +19,7 @@ static bool mark(struct run *run, uint32_t block)
 
 static bool wait_for(struct run *run, uint32_t block)
 {
-    volatile uint32_t *flag = pointer(run->values[1]);
+    _Atomic uint32_t *flag = pointer(run->values[1]);
     if (block == run->values[3])
         *flag = 1;
     if (block < run->values[2] && !*flag)

@@ -87,7 +87,7 @@ static bool perform(CUstream stream, struct operation *operation)
         return has_reached_locked(stream->context, operation->to, operation->awaited);
     default:
         operation->end_ns = gg_now_ns();
-        return *(const volatile uint32_t *)operation->from == operation->value;
+        return *(const _Atomic uint32_t *)operation->from == operation->value;
     }
 }
 

@@ -1,11 +1,11 @@
-/* `stress SEED`: threads that each keep a chain of launches going through changing queues, kernels
- * and buffers. What it prints depends on the seed alone. */
+/* `stress SEED [MOVES]`: threads that each keep a chain of launches going through changing queues,
+ * kernels and buffers. What it prints depends on the numbers alone. */
 #include "tests/opencl/programs/suite.h"
 #include "tests/trust/seeded.h"
 
 #include <stdatomic.h>
 
-enum { MOST_THREADS = 4, MOVES = 40, PHASES = 2, OWN_QUEUES = 2, QUEUES = OWN_QUEUES + 1 };
+enum { MOST_THREADS = 4, PHASES = 2, OWN_QUEUES = 2, QUEUES = OWN_QUEUES + 1 };
 
 /* The second can be cut only through a shadow. */
 static const char *const kernel_names[] = {"by_item", "by_group"};
@@ -159,7 +159,7 @@ static void (*const moves[])(struct chain *) = {
 static void *make_moves(void *argument)
 {
     struct chain *chain = argument;
-    for (int i = 0; i < MOVES; i++)
+    for (long left = number_argument(1, 40); left; left--)
         moves[roll(&chain->dice, sizeof moves / sizeof *moves)](chain);
     check(chain);
     return NULL;
