@@ -122,9 +122,22 @@ static void explain(const struct gg_cuda_kernel *kernel, struct gg_cuda_refusal 
         gg_say(GG_INFO, "kernel %s runs whole: %s", gg_name_phrase(kernel->name).text, detail);
 }
 
+/* Another thread's load may be waiting for work that only this thread will release. */
+static bool lock_unless_stalled(struct gg_cuda_kernel *kernel)
+{
+    for (;;) {
+        struct timespec deadline = gg_timespec(gg_wall_ns() + GG_SECOND);
+        if (pthread_mutex_timedlock(&kernel->lock, &deadline) == 0)
+            return true;
+        if (gg_cuda_await_context(kernel->context) == CUDA_ERROR_NOT_READY)
+            return false;
+    }
+}
+
 enum gg_reason gg_cuda_shadow_ensure(struct gg_cuda_kernel *kernel)
 {
-    pthread_mutex_lock(&kernel->lock);
+    if (!lock_unless_stalled(kernel))
+        return GG_CONTEXT_BUSY;
     enum gg_reason reason = kernel->barred;
     if (!kernel->shadow && reason == GG_NO_REASON) {
         struct gg_cuda_refusal refusal = make_locked(kernel);

@@ -154,3 +154,8 @@ def test_when_our_step_fails_launches_run_whole_after_one_warning(fake, quirk, f
     assert fates(run) == [fate] * 3
     assert len(run.messages()) == 1
     assert words in fake.forced("once", env={"FAKE_CUDA_QUIRK": quirk}, level="info").err
+
+
+def test_a_thread_that_holds_up_the_load_of_a_shadow_does_not_wait_for_it(fake):
+    run = fake.forced("held_during_load", env={"FAKE_CUDA_QUIRK": "hesitates"}, timeout=40)
+    assert fates(run).count("split") >= 20

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum { NOBODY = -1, ROUNDS = 20 };
 
@@ -158,6 +159,24 @@ static void finish(struct worker *worker)
     expect_counters(worker->runs, ROUNDS * worker->add);
 }
 
+/* Holds a stream just as the fake driver begins to load another thread's shadow, and launches the
+ * same kernel before it lets go. */
+static void held_during_load(void)
+{
+    struct worker worker;
+    CUdeviceptr runs = new_counters();
+    _Atomic uint32_t *flag = new_flag();
+    CUstream held = new_stream(CU_STREAM_NON_BLOCKING);
+    start(&worker, new_stream(CU_STREAM_NON_BLOCKING), 1);
+    while (access("loading", F_OK) != 0)
+        sleep_ms(1);
+    CHECK(cuStreamWaitValue32(held, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+    launch_mark(worker.mark, held, runs, 1, 0);
+    *flag = 1;
+    finish(&worker);
+    expect_counters(runs, 1);
+}
+
 static CUstream stream_by_word(void)
 {
     if (word_is("per_thread"))
@@ -201,6 +220,7 @@ const struct scenario wait_scenarios[] = {
     {"deep_queue", deep_queue},
     {"slow_queue", slow_queue},
     {"stress", stress},
+    {"held_during_load", held_during_load},
     {"capture", capture},
     {"two_threads", two_threads},
     {"copies_meet_whole_launches", copies_meet_whole_launches},

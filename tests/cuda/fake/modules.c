@@ -2,8 +2,10 @@
 #include "interpose/cuda/image/image.h"
 #include "tests/cuda/fake/fake.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { MODULES = 64, FUNCTIONS = 5, MOST_FILE_BYTES = 1 << 22 };
 
@@ -94,6 +96,10 @@ static CUresult load(CUmodule *module, CUcontext context, struct contents conten
 {
     if (has_quirk("refuses_shadow") && is_shadow(&contents))
         return CUDA_ERROR_OUT_OF_MEMORY;
+    if (has_quirk("hesitates") && is_shadow(&contents)) {
+        close(creat("loading", 0600));
+        gg_sleep_ns(300 * GG_MS);
+    }
     drain(context, NULL);
     if (contents.count && strcmp(contents.functions[0].twin->name, GG_PROBE_KERNEL) == 0)
         probed_total = 0;
