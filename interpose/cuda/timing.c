@@ -52,9 +52,9 @@ static bool settle(struct gg_pending *pending, bool last)
     return true;
 }
 
-/* Frees `timing` if it fails. */
-static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, bool is_end,
-                 bool wanted)
+/* Frees `timing` if it fails, or is not wanted. */
+static CUresult mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, bool is_end,
+                     bool wanted)
 {
     struct gg_cuda_context *context = job->kernel->context;
     struct gg_cuda_span *span = &timing->span;
@@ -62,14 +62,21 @@ static bool mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, b
     bool is_ready =
         wanted && (gg_throttle_needs_only_end(&job->launch) ? gg_cuda_span_prepare_end(span)
                                                             : gg_cuda_span_prepare(span, context));
-    bool marked = is_ready && GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream) ==
-                                  CUDA_SUCCESS;
-    if (!marked) {
+    CUresult result = is_ready ? GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream)
+                               : CUDA_ERROR_NOT_READY;
+    if (result != CUDA_SUCCESS) {
         gg_cuda_span_release(span, context);
         free(timing);
     }
     gg_cuda_scope_close(scope);
-    return marked;
+    return result;
+}
+
+/* A kernel may fault so soon that the event behind it is refused. */
+static bool is_kernels_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
 struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
@@ -80,14 +87,17 @@ struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
     if (!timing || gg_throttle_needs_only_end(&job->launch))
         return timing;
-    return mark(timing, job, false, true) ? timing : NULL;
+    return mark(timing, job, false, true) == CUDA_SUCCESS ? timing : NULL;
 }
 
 void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job, CUresult result,
                          unsigned slices)
 {
-    if (!timing || !mark(timing, job, true, result == CUDA_SUCCESS)) {
-        report(&job->launch, (int)result, GG_UNMEASURED, slices);
+    CUresult marked =
+        timing ? mark(timing, job, true, result == CUDA_SUCCESS) : CUDA_ERROR_NOT_READY;
+    if (marked != CUDA_SUCCESS) {
+        report(&job->launch, (int)(is_kernels_fault(marked) ? marked : result), GG_UNMEASURED,
+               slices);
         return;
     }
     timing->pending = (struct gg_pending){

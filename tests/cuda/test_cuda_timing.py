@@ -90,6 +90,11 @@ def test_a_late_failure_names_its_kernel(driver, split):
     assert (error["kernel"], error["name"]) == ("fault", "CUDA_ERROR_ILLEGAL_ADDRESS")
 
 
+def test_a_failure_before_our_second_event_names_its_kernel(fake):
+    run = fake.guarded("fault", split="off", env={"FAKE_CUDA_QUIRK": "quick_device"})
+    assert [error["kernel"] for error in run.of_type("error")] == ["fault"]
+
+
 def test_captured_launches_are_left_alone(driver):
     run = driver.forced("capture")
     assert fates(run, "mark") == ["split", "split"]

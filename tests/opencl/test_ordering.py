@@ -27,6 +27,7 @@ def test_case(driver, suite, case, launches):
     assert len(result.of_type("summary")) == 1
 
 
+@pytest.mark.unsanitized  # a child may inherit its allocator locked
 def test_fork(driver, suite):
     result = suite.forced("fork")
     assert_split(result, 10)

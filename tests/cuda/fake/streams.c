@@ -91,6 +91,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 {
     stream = stream_meant(stream, false);
     events_recorded++;
+    if (has_quirk("quick_device"))
+        drain(stream->context, stream);
     if (alive(event)->context != stream->context)
         return CUDA_ERROR_INVALID_HANDLE;
     return submit(stream, (struct operation){.kind = RECORD, .event = event});
