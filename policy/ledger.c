@@ -7,6 +7,8 @@
 /* A sleeper wakes late. That much idleness is credited, and no more, so none buys a burst. */
 #define OVERSLEEP_NS (2 * GG_MS)
 #define DEFER_NS GG_MS
+/* Of another's debt. Ours does not lapse while we live, so it must not take over a damaged one. */
+#define MOST_INHERITED_NS (10 * GG_SECOND)
 
 /* Any member may have written the count. */
 static const struct gg_member *end_of(const struct gg_ledger *ledger)
@@ -107,9 +109,16 @@ static void book(struct gg_account *account, uint64_t from_ns, int64_t ns, doubl
     account->credit_ns -= ns;
 }
 
+static uint64_t start_of_new_debt(const struct gg_account *account, uint64_t now_ns)
+{
+    return gg_max(account->self->paid_until_ns,
+                  gg_min(paid_until(account, now_ns), now_ns + MOST_INHERITED_NS));
+}
+
 void gg_account_charge(struct gg_account *account, uint64_t ns, double share, uint64_t now_ns)
 {
-    uint64_t from_ns = gg_max(paid_until(account, now_ns), now_ns - gg_min(now_ns, OVERSLEEP_NS));
+    uint64_t from_ns =
+        gg_max(start_of_new_debt(account, now_ns), now_ns - gg_min(now_ns, OVERSLEEP_NS));
     book(account, from_ns, (int64_t)ns, share);
 }
 
@@ -120,7 +129,7 @@ void gg_account_correct(struct gg_account *account, int64_t ns, double share, ui
     int64_t credit_ns = account->credit_ns;
     if (ns > 0) {
         uint64_t earliest_ns = now_ns - gg_min(now_ns, (uint64_t)ns + OVERSLEEP_NS);
-        book(account, gg_max(paid_until(account, now_ns), earliest_ns), ns, share);
+        book(account, gg_max(start_of_new_debt(account, now_ns), earliest_ns), ns, share);
     } else {
         book(account, account->self->paid_until_ns, ns, share);
         account->credit_ns = credit_ns; /* a refund shortens the gap, and reopens no turn */

@@ -196,6 +196,17 @@ static void pause_ends_if_it_does_not_help(void **state)
     assert_true(thermostat.cannot_cool && thermostat.share > 0 && thermostat.share < 0.05);
 }
 
+static void damaged_debt_dies_with_its_member(void **state)
+{
+    (void)state;
+    struct gg_account *ours = &processes[0].account;
+    ledger.members[1].beat_ns = now_ns;
+    ledger.members[1].paid_until_ns = UINT64_MAX / 2;
+    gg_account_charge(ours, GG_MS, 0.5, now_ns);
+    gg_account_correct(ours, GG_MS, 0.5, now_ns);
+    assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns + 11 * GG_SECOND), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +214,7 @@ int main(void)
         cmocka_unit_test_setup(idle_spell_buys_no_burst, reset),
         cmocka_unit_test_setup(group_shares_fairly_whatever_the_size_of_its_work, reset),
         cmocka_unit_test(dead_member_holds_others_up_for_under_a_second),
+        cmocka_unit_test_setup(damaged_debt_dies_with_its_member, reset),
         cmocka_unit_test_setup(places_are_shared_in_order_of_waiting, reset),
         cmocka_unit_test_setup(stuck_work_is_written_off_once, reset),
         cmocka_unit_test(temperature_settles_under_the_limit),

@@ -68,7 +68,8 @@ CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size)
 
 CUresult cuLinkDestroy(CUlinkState link)
 {
-    explicit_bzero(link->cubin, link->size);
+    if (link->cubin)
+        explicit_bzero(link->cubin, link->size);
     free(link->cubin);
     free(link);
     return CUDA_SUCCESS;
