@@ -21,6 +21,8 @@ from measuring import BUILD, SUITE, environment, measure, report
 SECONDS = float(os.environ.get("SECONDS_EACH", "10"))
 QUIET: dict[str, object] = {"log": ""}
 
+Settings = dict[str, object] | None
+
 
 @dataclass
 class Load:
@@ -64,12 +66,9 @@ class Api:
 
 
 @contextlib.contextmanager
-def nvml_readings(wanted: bool) -> Iterator[list[int]]:
+def nvml_readings() -> Iterator[list[int]]:
     """Fills the list with the utilisation while the program was at work."""
     readings: list[int] = []
-    if not wanted:
-        yield readings
-        return
     query = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
     with subprocess.Popen([*query, "-lms", "100"], stdout=subprocess.PIPE, text=True) as smi:
         try:
@@ -80,6 +79,31 @@ def nvml_readings(wanted: bool) -> Iterator[list[int]]:
     readings += every[-int(SECONDS * 8) : -8]
 
 
+def measure_on_processor(command: list[object], settings: Settings = None) -> tuple[float, float]:
+    """The milliseconds of the work, and the processor time for each of them."""
+    before = sum(os.times()[2:4])
+    ms = measure(command, settings).ms
+    return ms, (sum(os.times()[2:4]) - before) / ms
+
+
+def share_of_processor(command: list[object], share: int) -> dict[str, float]:
+    """A processor's speed drifts, so bare runs come between the guarded ones."""
+    bare = [measure_on_processor(command)]
+    speeds, uses = [], []
+    for _ in range(3):
+        ms, use = measure_on_processor(command, QUIET | {"share": share})
+        bare.append(measure_on_processor(command))
+        speeds.append(50 * (bare[-1][0] + bare[-2][0]) / ms)
+        uses.append(200 * use / (bare[-1][1] + bare[-2][1]))
+    return {"throughput": statistics.median(speeds), "processor time": statistics.median(uses)}
+
+
+def share_of_gpu(command: list[object], share: int, bare_ms: float) -> dict[str, float]:
+    with nvml_readings() as readings:
+        ms = measure(command, QUIET | {"share": share}).ms
+    return {"throughput": 100 * bare_ms / ms, "NVML": statistics.mean(readings)}
+
+
 def check_share(api: Api, name: str, load: Load, share: int) -> None:
     work_ms = SECONDS * 10 * share
     if load.ms_each > 100:
@@ -87,13 +111,12 @@ def check_share(api: Api, name: str, load: Load, share: int) -> None:
         command = Load(load.program, load.items, rounds).command(1)
     else:
         command = load.command(int(work_ms / load.ms_each))
-    bare_ms = work_ms if api.is_cuda else measure(command).ms  # a processor's speed drifts
-    with nvml_readings(api.is_cuda) as readings:
-        ms = measure(command, QUIET | {"share": share}).ms
-    found = [100 * bare_ms / ms, *([statistics.mean(readings)] if readings else [])]
-    figures = ", NVML ".join(f"{percent:.1f}%" for percent in found)
-    met = all(abs(percent - share) <= 2 for percent in found)
-    report(f"{name}, SHARE={share}%", f"over {ms / 1000:.1f} s: throughput {figures}", met)
+    found = (
+        share_of_gpu(command, share, work_ms) if api.is_cuda else share_of_processor(command, share)
+    )
+    figures = ", ".join(f"{measured} {percent:.1f}%" for measured, percent in found.items())
+    met = all(abs(percent - share) <= 2 for percent in found.values())
+    report(f"{name}, SHARE={share}%", figures, met)
 
 
 def share(api: Api) -> None:
@@ -148,7 +171,7 @@ def inflight(api: Api) -> None:
     command = load.command(int(1000 / load.ms_each))
     ratios = [
         measure(command, QUIET | {"max_inflight": 16}).ms / measure(command).ms
-        for _ in range(3 if api.is_cuda else 9)
+        for _ in range(3 if api.is_cuda else 21)
     ]
     figures = f"{statistics.median(ratios):.3f} of bare ({min(ratios):.3f} to {max(ratios):.3f})"
     report(
