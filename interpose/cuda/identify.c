@@ -52,7 +52,8 @@ static bool read_parameters(struct gg_cuda_kernel *kernel)
     if (!kernel->parameters)
         return false;
     for (size_t i = 0; i < count; i++) {
-        GG_CU(cuFuncGetParamInfo, kernel->function, i, &offset, &size);
+        if (GG_CU(cuFuncGetParamInfo, kernel->function, i, &offset, &size) != CUDA_SUCCESS)
+            return false;
         kernel->parameters[i] = (struct gg_parameter){(uint32_t)offset, (uint32_t)size};
     }
     kernel->parameter_count = (uint32_t)count;
