@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, read_log
-from opencl.drivers import assert_split
+from opencl.drivers import assert_split, layer
 
 SUITE = BUILD / "tests/trust/suite"
 FORCE = {"split": "force"}
@@ -56,9 +56,11 @@ def test_a_storm_of_signals(pocl, run):
 
 
 @pytest.mark.unsanitized
-def test_exit_from_a_signal_handler(pocl, run):
-    for microseconds in range(3000, 6000, 500):
-        run.guarded(SUITE, "exit_from_handler", microseconds, share=99, summary="on", timeout=90)
+def test_exit_from_a_signal_handler_that_interrupts_us_under_a_lock(pocl, run):
+    # A thread that waits for a place in flight polls events, with the collector's lock held.
+    env = layer("fault", fault_interrupt=1)
+    result = run.guarded(SUITE, "exit_from_handler", env=env, split="off", max_inflight=1)
+    assert result.of_type("start")
 
 
 def test_we_add_no_cancellation_point(pocl, run):

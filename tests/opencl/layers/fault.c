@@ -5,14 +5,17 @@
  *   FAULT_NO_USER_EVENTS=1 has none to give
  *   FAULT_REFUSE_SHADOWS=1 takes no source that is a prelude and the program's own
  *   FAULT_PCI_BUS=N        puts the device on that bus
+ *   FAULT_INTERRUPT=1      sends SIGURG to a main thread that asks about an event
  *   FAULT_TRACE=1          prints each submission and flush */
 #include "tests/opencl/layers/layer.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static atomic_long submissions;
 static _Atomic(cl_event) failed_event;
@@ -48,6 +51,8 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
 static cl_int CL_API_CALL event_info(cl_event event, cl_event_info what, size_t size, void *value,
                                      size_t *size_needed)
 {
+    if (layer_setting("FAULT_INTERRUPT", 0) && gettid() == getpid())
+        raise(SIGURG);
     cl_int status = driver->clGetEventInfo(event, what, size, value, size_needed), *stage = value;
     if (!status && event == failed_event && what == CL_EVENT_COMMAND_EXECUTION_STATUS && stage &&
         *stage == CL_COMPLETE)

@@ -114,19 +114,15 @@ static void leave(int number)
     exit(0); /* NOLINT(bugprone-signal-handler,cert-sig30-c): as many programs do on Ctrl-C */
 }
 
-/* Exits from a signal handler, after that many microseconds of short launches. */
+/* The driver is made to send the signal. At a random moment it could interrupt malloc, and then
+ * exit hangs in a bare run too. */
 CASE(exit_from_handler)
 {
     struct steps steps = steps_new();
     make_steps(&steps, 1);
-    launch_1d(steps.kernel, STEP_LOCAL, STEP_LOCAL);
-    OK(clFinish(queue));
-    handle_every(number_argument(0, 1000), leave);
-    for (unsigned i = 1;; i++) {
-        launch_1d(steps.kernel, STEP_LOCAL, STEP_LOCAL);
-        if (i % 64 == 0)
-            OK(clFinish(queue));
-    }
+    REQUIRE(!sigaction(SIGURG, &(struct sigaction){.sa_handler = leave}, NULL));
+    make_steps(&steps, 10000);
+    fail_at(__FILE__, __LINE__, "no signal came", 0);
 }
 
 static void *launch_when_cancelled(void *steps)
