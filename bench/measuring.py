@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -51,6 +52,12 @@ def measure(command: list[object], settings: dict[str, object] | None = None) ->
     fields = dict(line.split(": ", 1) for line in done.stdout.splitlines() if ": " in line)
     messages = [line for line in done.stderr.splitlines() if line.startswith("gpuguard: ")]
     return Result(fields, messages, records)
+
+
+def spread(figures: list[float]) -> str:
+    """The median, and the quartiles."""
+    low, middle, high = statistics.quantiles(figures, n=4)
+    return f"{middle:.3f} ({low:.3f} to {high:.3f})"
 
 
 def report(case: str, figures: str, met: bool | None = None) -> None:

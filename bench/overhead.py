@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from measuring import BUILD, environment, measure, report
+from measuring import BUILD, environment, measure, report, spread
 
 ROUNDS = int(os.environ.get("ROUNDS", "21"))
 LAUNCHES = 20000
@@ -51,11 +51,6 @@ def in_turn(figure: Callable[[Way], float], rounds: int, logged: bool) -> dict[s
             for way in every if turn % 2 else every[::-1]:
                 found[way.name].append(figure(way))
     return {name: figures[1:] for name, figures in found.items()}
-
-
-def spread(figures: list[float]) -> str:
-    low, middle, high = statistics.quantiles(figures, n=4)
-    return f"{middle:.3f} ({low:.3f} to {high:.3f})"
 
 
 def pin(processors: int) -> None:

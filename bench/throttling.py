@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import BUILD, SUITE, environment, measure, report
+from measuring import BUILD, SUITE, environment, measure, report, spread
 
 SECONDS = float(os.environ.get("SECONDS_EACH", "10"))
 QUIET: dict[str, object] = {"log": ""}
@@ -137,6 +137,25 @@ def read_ticks(path: Path) -> list[tuple[int, int]]:
     return [(int(words[1]), int(words[2])) for words in lines if words[0] == "submitted"]
 
 
+def processor_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def processor_percents(members: list[subprocess.Popen[bytes]], seconds: float) -> list[float]:
+    """Waits, and gives each one's part of all processors meanwhile."""
+    before = [processor_seconds(member.pid) for member in members]
+    time.sleep(seconds)
+    used = [processor_seconds(m.pid) - b for m, b in zip(members, before, strict=True)]
+    return [100 * each / seconds / len(os.sched_getaffinity(0)) for each in used]
+
+
+def report_parts(case: str, parts: list[float]) -> None:
+    fair = 60 / len(parts)
+    met = abs(sum(parts) - 60) <= 3 and all(abs(part - fair) <= fair / 5 for part in parts)
+    report(case, f"{sum(parts):.1f}% = " + " + ".join(f"{part:.1f}" for part in parts), met)
+
+
 def group(api: Api) -> None:
     load = api.flood()
     command = [str(word) for word in load.command(10**9, tells=True)]
@@ -150,38 +169,33 @@ def group(api: Api) -> None:
             stack.callback(member.kill)
         time.sleep(3)
         start = time.monotonic()
-        time.sleep(SECONDS)
+        three = processor_percents(members, SECONDS)
         members[0].kill()
         killed = time.monotonic()
-        time.sleep(4)
+        two = processor_percents(members[1:], 4)
         ticks = [read_ticks(path) for path in paths]
-    parts = [busy_percent(each, load, start, killed) for each in ticks]
-    met = abs(sum(parts) - 60) <= 3 and all(abs(part - 20) <= 4 for part in parts)
-    figures = f"{sum(parts):.1f}% = " + " + ".join(f"{part:.1f}" for part in parts)
-    report("three in a group at 60%", figures, met)
-    after = sum(busy_percent(each, load, killed + 1, killed + 3.9) for each in ticks[1:])
+    if not api.is_cuda:
+        load.ms_each = (load.ms_each + measure(load.command(4000)).ms / 4000) / 2
+        report_parts("group at 60%, processor time", three)
+        report_parts("one killed, processor time", two)
+    report_parts("group at 60%, throughput", [busy_percent(t, load, start, killed) for t in ticks])
+    after = [busy_percent(each, load, killed + 1, killed + 3.9) for each in ticks[1:]]
+    report_parts("one killed, throughput", after)
     times = sorted(ms for each in ticks[1:] for _, ms in each if ms > killed * 1000 - 100)
     pause = max(b - a for a, b in zip(times, times[1:], strict=False))
-    figures = f"longest pause {pause} ms, then {after:.1f}%"
-    report("one of them killed", figures, pause < 1000 and abs(after - 60) <= 3)
+    report("longest pause of the others", f"{pause} ms", pause < 1000)
 
 
 def inflight(api: Api) -> None:
-    load = api.flood().tuned(0.1) if not api.is_cuda else api.flood()
-    command = load.command(int(1000 / load.ms_each))
+    """A processor's speed drifts within seconds, so it gets many short pairs, after a warm-up."""
+    load = api.flood() if api.is_cuda else api.flood().tuned(0.1)
+    command = [*load.command(int((1000 if api.is_cuda else 150) / load.ms_each)), 100]
     ratios = [
         measure(command, QUIET | {"max_inflight": 16}).ms / measure(command).ms
-        for _ in range(3 if api.is_cuda else 21)
+        for _ in range(3 if api.is_cuda else 101)
     ]
-    figures = f"{statistics.median(ratios):.3f} of bare ({min(ratios):.3f} to {max(ratios):.3f})"
-    report(
-        f"MAX_INFLIGHT=16, {load.ms_each * 1000:.0f} us", figures, statistics.median(ratios) <= 1.03
-    )
-
-
-def processor_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    case = f"MAX_INFLIGHT=16, {load.ms_each * 1000:.0f} us"
+    report(case, f"{spread(ratios)} of bare", statistics.median(ratios) <= 1.03)
 
 
 def simulate_heater(pid: int, sensor: Path) -> list[float]:

@@ -5,6 +5,7 @@
 
 #include "host/sensor.h"
 #include "interpose/collector.h"
+#include "policy/core_use.h"
 #include "policy/ledger.h"
 #include "policy/thermostat.h"
 #include "report/throttle.h"
@@ -27,6 +28,7 @@ struct gg_budget {
 
     pthread_mutex_t lock; /* never held while waiting */
     struct gg_account account;
+    struct gg_core_use core_use;
     unsigned unknown_in_flight; /* whole launches that could not be charged beforehand */
     uint64_t patience_ns;       /* the longest that any launch in flight deserves */
 

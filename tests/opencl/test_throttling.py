@@ -37,10 +37,11 @@ def test_share_is_paid_in_logged_gaps(driver, suite, case):
 
 
 def test_gaps_are_never_shorter_than_the_share_asks(pocl, suite):
+    """On a processor, idle cores earn back up to a fifth."""
     slices = throttled(suite, LONG, share=20).of_type("slice")
     busy = sum(piece["device_ns"] for piece in slices)
     unpaid = 4 * max(16e6, *(piece["device_ns"] for piece in slices))
-    assert slices[-1]["start_ns"] - slices[0]["start_ns"] >= 5 * (busy - unpaid)
+    assert slices[-1]["start_ns"] - slices[0]["start_ns"] >= 5 * 0.8 * (busy - unpaid)
 
 
 def test_launch_that_must_stay_whole_is_paid_for_and_reported_once(pocl, suite):

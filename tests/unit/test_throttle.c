@@ -1,4 +1,5 @@
 /* The ledger and the thermostat, on a clock that only the test moves. */
+#include "policy/core_use.h"
 #include "policy/ledger.h"
 #include "policy/thermostat.h"
 #include "tests/unit/simulated_device.h"
@@ -207,6 +208,23 @@ static void damaged_debt_dies_with_its_member(void **state)
     assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns + 11 * GG_SECOND), 0);
 }
 
+static double half_share_with_cores_busy(double part)
+{
+    struct gg_core_use use = {0};
+    for (uint64_t turn = 1; turn <= 500; turn++)
+        if (gg_core_use_add(&use, 16 * GG_MS))
+            gg_core_use_read(&use, (uint64_t)(part * (double)(turn * 8 * 16 * GG_MS)), 8);
+    return gg_core_use_stretch(&use, 0.5);
+}
+
+static void idle_cores_earn_back_at_most_a_fifth(void **state)
+{
+    (void)state;
+    assert_float_equal(half_share_with_cores_busy(0.9), 0.5 / 0.9, 0.001);
+    assert_float_equal(half_share_with_cores_busy(0.1), 0.5 / 0.8, 0.001);
+    assert_float_equal(half_share_with_cores_busy(3), 0.5, 0.001);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +235,7 @@ int main(void)
         cmocka_unit_test_setup(damaged_debt_dies_with_its_member, reset),
         cmocka_unit_test_setup(places_are_shared_in_order_of_waiting, reset),
         cmocka_unit_test_setup(stuck_work_is_written_off_once, reset),
+        cmocka_unit_test(idle_cores_earn_back_at_most_a_fifth),
         cmocka_unit_test(temperature_settles_under_the_limit),
         cmocka_unit_test(pause_ends_if_it_does_not_help),
     };

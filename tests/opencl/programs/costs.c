@@ -70,10 +70,14 @@ CASE(flood)
     print_checksum("checksum:", churn.values, churn.global[0] * sizeof(cl_uint));
 }
 
-/* ITEMS ROUNDS LAUNCHES TELLS: the load of the throttle's tests and benchmark. */
+/* ITEMS ROUNDS LAUNCHES TELLS WARM_UPS: the load of the throttle's tests and benchmark. */
 CASE(load)
 {
     struct churn churn = churn_new((size_t)number_argument(0, 1), 1);
+    for (long i = 0; i < number_argument(4, 0); i++) {
+        churn_once(&churn, number_argument(1, 1), 0);
+        OK(clFinish(queue));
+    }
     long start_ms = now_ms();
     for (long i = 0; i < number_argument(2, 1); i++) {
         churn_once(&churn, number_argument(1, 1), 0);
