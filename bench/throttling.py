@@ -150,6 +150,15 @@ def processor_percents(members: list[subprocess.Popen[bytes]], seconds: float) -
     return [100 * each / seconds / len(os.sched_getaffinity(0)) for each in used]
 
 
+def bare_processor_percent(command: list[str]) -> float:
+    with subprocess.Popen(command, env=environment(None), stderr=subprocess.DEVNULL) as program:
+        try:
+            time.sleep(1)
+            return processor_percents([program], 3)[0]
+        finally:
+            program.kill()
+
+
 def report_parts(case: str, parts: list[float]) -> None:
     fair = 60 / len(parts)
     met = abs(sum(parts) - 60) <= 3 and all(abs(part - fair) <= fair / 5 for part in parts)
@@ -176,8 +185,9 @@ def group(api: Api) -> None:
         ticks = [read_ticks(path) for path in paths]
     if not api.is_cuda:
         load.ms_each = (load.ms_each + measure(load.command(4000)).ms / 4000) / 2
-        report_parts("group at 60%, processor time", three)
-        report_parts("one killed, processor time", two)
+        full = bare_processor_percent(command) / 100
+        report_parts("group at 60%, processor time", [part / full for part in three])
+        report_parts("one killed, processor time", [part / full for part in two])
     report_parts("group at 60%, throughput", [busy_percent(t, load, start, killed) for t in ticks])
     after = [busy_percent(each, load, killed + 1, killed + 3.9) for each in ticks[1:]]
     report_parts("one killed, throughput", after)

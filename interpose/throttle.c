@@ -125,8 +125,8 @@ static uint64_t nap_for_place(const struct gg_launch *launch, uint64_t waited_ns
 {
     uint64_t ahead = gg_min(gg_active_settings()->max_inflight, 1024);
     uint64_t in_flight_ns = gg_scale(launch->estimate.ns, ahead ? ahead - 1 : 0, 1);
-    return gg_min(gg_max(in_flight_ns / (launch->device->facts.is_cpu ? 2 : 8), waited_ns / 64),
-                  GG_MS);
+    uint64_t nap_ns = launch->device->facts.is_cpu ? in_flight_ns / 3 * 2 : in_flight_ns / 8;
+    return gg_min(gg_max(nap_ns, waited_ns / 64), GG_MS);
 }
 
 void gg_throttle_await_place(struct gg_launch *launch)
@@ -168,7 +168,9 @@ static uint64_t ask_turn_locked(struct gg_launch *launch, struct gg_allowance al
     if (wait_ns)
         return wait_ns;
     ticket->charged_ns = ns;
-    ticket->share = pays ? gg_core_use_stretch(&ticket->budget->core_use, allowance.share) : 0;
+    ticket->share = pays ? allowance.share : 0;
+    if (ticket->is_sliced)
+        ticket->share = gg_core_use_stretch(&ticket->budget->core_use, ticket->share);
     if (pays)
         gg_account_charge(account, ns, ticket->share, now_ns);
     return 0;
@@ -218,23 +220,13 @@ void gg_throttle_await_turn(struct gg_launch *launch)
         launch->submitted_ns = gg_wall_ns();
 }
 
-static void follow_cores_locked(const struct gg_launch *launch, uint64_t device_ns)
+static void book_locked(struct gg_ticket *ticket, uint64_t device_ns)
 {
-    struct gg_core_use *use = &launch->ticket.budget->core_use;
-    if (launch->device->facts.is_cpu && device_ns != GG_UNMEASURED &&
-        gg_core_use_add(use, device_ns * launch->ticket.weight))
-        gg_core_use_read(use, gg_processor_ns(), launch->device->units);
-}
-
-static void book_locked(struct gg_launch *launch, uint64_t device_ns)
-{
-    struct gg_ticket *ticket = &launch->ticket;
     struct gg_budget *budget = ticket->budget;
     uint64_t now_ns = gg_now_ns();
     int64_t error_ns = (int64_t)device_ns - (int64_t)ticket->charged_ns;
     if (ticket->share > 0 && device_ns != GG_UNMEASURED)
         gg_account_correct(&budget->account, error_ns * ticket->weight, ticket->share, now_ns);
-    follow_cores_locked(launch, device_ns);
     ticket->charged_ns = 0;
     gg_account_note_progress(&budget->account, budget->patience_ns, now_ns);
 }
@@ -245,7 +237,10 @@ void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
     if (!budget)
         return;
     pthread_mutex_lock(&budget->lock);
-    book_locked(launch, device_ns);
+    book_locked(&launch->ticket, device_ns);
+    if (launch->device->facts.is_cpu && gg_core_use_add(&budget->core_use, device_ns))
+        gg_core_use_read(&budget->core_use, gg_processor_ns(), launch->device->units);
+    launch->ticket.is_sliced = true;
     pthread_mutex_unlock(&budget->lock);
     gg_budget_keep_alive(budget);
 }
@@ -260,7 +255,7 @@ void gg_throttle_launch_ended(struct gg_launch *launch, const struct gg_outcome 
     uint64_t busy_ns = !outcome ? GG_UNMEASURED : outcome->error ? 0 : outcome->device_ns;
     if (outcome && outcome->host_clock)
         budget->has_host_clock = true;
-    book_locked(launch, busy_ns);
+    book_locked(ticket, busy_ns);
     if (ticket->has_place)
         gg_account_leave_place(&budget->account, ticket->epoch);
     if (ticket->is_unknown && ticket->epoch == budget->account.epoch && budget->unknown_in_flight)

@@ -12,8 +12,7 @@ bool gg_core_use_add(struct gg_core_use *use, uint64_t device_ns)
     return use->device_ns >= READING_PERIOD_NS;
 }
 
-/* The process's other threads count as busy cores, which errs towards the plain share. Readings
- * are averaged before they are bounded, since the work of one may be booked in the next. */
+/* The process's other threads count as busy cores, which errs towards the plain share. */
 void gg_core_use_read(struct gg_core_use *use, uint64_t processor_ns, uint32_t cores)
 {
     double busy = (double)(processor_ns - use->processor_ns) / (double)use->device_ns / cores;

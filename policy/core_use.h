@@ -1,5 +1,5 @@
-/* How fully work keeps a processor's cores busy. Some sleep through the start and the end of every
- * turn, so a share charged by the turns' length alone would give too little. */
+/* How fully slices keep a processor's cores busy. Some sleep through the start and the end of each,
+ * so a share charged by the slices' length alone would give too little. */
 #ifndef GG_POLICY_CORE_USE_H
 #define GG_POLICY_CORE_USE_H
 

@@ -54,7 +54,7 @@ struct gg_ticket {
     uint64_t charged_ns;
     uint32_t epoch;
     uint8_t weight; /* launches that its timing stands for; 0 if its time is not used */
-    bool was_placed, has_place, is_unknown;
+    bool was_placed, has_place, is_unknown, is_sliced;
 };
 
 struct gg_launch {

@@ -97,6 +97,9 @@ static uint64_t nap_ns(const struct gg_split *split)
     uint64_t groups = gg_min(pace->flights[0].range.count, plan->last_count);
     uint64_t least_ns = gg_scale(plan->last_ns, groups, plan->last_count);
     uint64_t left_ns = least_ns - gg_min(gg_now_ns() - pace->flights[0].submitted_ns, least_ns);
+    /* A gap follows, so nothing is lost by seeing the end late. */
+    if (split->launch->ticket.share > 0)
+        return gg_min(gg_max(left_ns / 2, 2 * SHORTEST_NAP_NS), LONGEST_NAP_NS);
     return gg_min(left_ns / 8, LONGEST_NAP_NS);
 }
 
