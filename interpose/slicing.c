@@ -6,6 +6,9 @@
 #include "policy/reserve.h"
 #include "report/report.h"
 
+#define SHORTEST_NAP_NS (500 * GG_US)
+#define LONGEST_NAP_NS (4 * GG_MS)
+
 struct gg_plan_input gg_plan_input_for(const struct gg_launch *launch, struct gg_cutting cutting)
 {
     const struct gg_settings *settings = gg_active_settings();
@@ -80,9 +83,29 @@ bool gg_split_step(struct gg_split *split)
     return gg_pace_step(&split->pace, gg_now_ns());
 }
 
+/* On a processor each poll takes a core from the slice, so they are rare until its end is near. */
+static uint64_t spare_ns(const struct gg_split *split)
+{
+    const struct gg_pace *pace = &split->pace;
+    const struct gg_plan *plan = &pace->plan;
+    if (!split->launch->device->facts.is_cpu || !plan->last_count || !pace->flights[0].busy ||
+        gg_pace_in_flight(pace) > 1)
+        return 0;
+    uint64_t groups = gg_min(pace->flights[0].range.count, plan->last_count);
+    uint64_t least_ns = gg_scale(plan->last_ns, groups, plan->last_count);
+    uint64_t left_ns = least_ns - gg_min(gg_now_ns() - pace->flights[0].submitted_ns, least_ns);
+    /* A gap follows, so nothing is lost by seeing the end late. */
+    if (split->launch->ticket.share > 0)
+        return gg_min(gg_max(left_ns / 2, 2 * SHORTEST_NAP_NS), LONGEST_NAP_NS);
+    return gg_min(left_ns / 8, LONGEST_NAP_NS);
+}
+
 void gg_split_pause(const struct gg_split *split)
 {
-    if (split->wait_ns)
+    uint64_t nap_ns = spare_ns(split);
+    if (nap_ns > SHORTEST_NAP_NS)
+        gg_sleep_ns(nap_ns);
+    else if (split->wait_ns)
         gg_sleep_ns(split->wait_ns);
     else
         gg_pause_between_polls(gg_now_ns() - split->pace.progress_ns);

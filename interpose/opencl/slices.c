@@ -12,8 +12,6 @@
 
 /* OpenCL does not say how many groups are resident. These fit most GPUs. */
 enum { RESIDENT_ITEMS = 2048, MOST_RESIDENT_GROUPS = 32 };
-#define SHORTEST_NAP_NS (500 * GG_US)
-#define LONGEST_NAP_NS (4 * GG_MS)
 
 struct run {
     struct gg_cl_job *job;
@@ -86,23 +84,6 @@ static struct gg_slice_state poll_slice(void *self, unsigned lane)
     return state;
 }
 
-/* On a processor each poll takes a core from the slice, so they are rare until its end is near. */
-static uint64_t nap_ns(const struct gg_split *split)
-{
-    const struct gg_pace *pace = &split->pace;
-    const struct gg_plan *plan = &pace->plan;
-    if (!split->launch->device->facts.is_cpu || !plan->last_count || !pace->flights[0].busy ||
-        gg_pace_in_flight(pace) > 1)
-        return 0;
-    uint64_t groups = gg_min(pace->flights[0].range.count, plan->last_count);
-    uint64_t least_ns = gg_scale(plan->last_ns, groups, plan->last_count);
-    uint64_t left_ns = least_ns - gg_min(gg_now_ns() - pace->flights[0].submitted_ns, least_ns);
-    /* A gap follows, so nothing is lost by seeing the end late. */
-    if (split->launch->ticket.share > 0)
-        return gg_min(gg_max(left_ns / 2, 2 * SHORTEST_NAP_NS), LONGEST_NAP_NS);
-    return gg_min(left_ns / 8, LONGEST_NAP_NS);
-}
-
 static void pace_to_the_end(struct gg_split *split)
 {
     struct gg_pace *pace = &split->pace;
@@ -113,11 +94,7 @@ static void pace_to_the_end(struct gg_split *split)
             gg_safe_point();
         if (gg_split_step(split))
             return;
-        uint64_t spare_ns = nap_ns(split);
-        if (spare_ns > SHORTEST_NAP_NS)
-            gg_sleep_ns(spare_ns);
-        else
-            gg_split_pause(split);
+        gg_split_pause(split);
     }
 }
 
