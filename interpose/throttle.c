@@ -31,6 +31,12 @@ bool gg_throttle_is_on(void)
     return gg_settings_leave_gaps(settings) || settings->max_inflight;
 }
 
+/* A launch that takes a place must be watched, to give it back. */
+static bool takes_place(const struct gg_ticket *ticket)
+{
+    return ticket->weight || gg_active_settings()->max_inflight;
+}
+
 enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action)
 {
     struct gg_ticket *ticket = &launch->ticket;
@@ -44,7 +50,7 @@ enum gg_action gg_throttle_admit(struct gg_launch *launch, enum gg_action action
     if (action == GG_TIME || ticket->budget->has_host_clock)
         return GG_TIME;
     ticket->weight = is_sampled() ? TIME_ONE_IN : 0;
-    return ticket->weight || gg_active_settings()->max_inflight ? GG_TIME : GG_FORWARD;
+    return takes_place(ticket) ? GG_TIME : GG_FORWARD;
 }
 
 static void end_wait(struct gg_waiting *waiting)
@@ -206,7 +212,7 @@ void gg_throttle_await_turn(struct gg_launch *launch)
     struct gg_ticket *ticket = &launch->ticket;
     if (!ticket->budget)
         return;
-    if (ticket->weight || gg_active_settings()->max_inflight)
+    if (takes_place(ticket))
         gg_throttle_await_place(launch);
     /* A rough estimate may be far too high, and the gap that it bought would be lost. */
     const struct gg_estimate *estimate = &launch->estimate;

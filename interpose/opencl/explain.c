@@ -8,10 +8,6 @@
 
 #include <string.h>
 
-#define ASK(what, answer)                                                               \
-    gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), device->handle, what, \
-                                     sizeof(answer), &(answer), NULL)
-
 static void read_arguments(struct gg_refusal *refusal, struct gg_cl_kernel *kernel)
 {
     pthread_mutex_lock(&kernel->lock);
@@ -35,9 +31,9 @@ static void read_kernel(struct gg_refusal *refusal, struct gg_cl_kernel *kernel,
     size_t most_items = 0, required[3] = {0};
     cl_ulong bytes = 0;
     read_arguments(refusal, kernel);
-    ASK(CL_KERNEL_WORK_GROUP_SIZE, most_items);
-    ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
-    ASK(CL_KERNEL_LOCAL_MEM_SIZE, bytes);
+    (void)GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, most_items);
+    (void)GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
+    (void)GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, bytes);
     refusal->kernel_most_items = most_items;
     for (unsigned dim = 0; dim < 3; dim++)
         refusal->required[dim] = required[dim];

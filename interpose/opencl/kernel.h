@@ -33,4 +33,8 @@ static inline cl_kernel gg_cl_kernel_handle(const struct gg_cl_kernel *kernel)
     return (cl_kernel)kernel->record.handle;
 }
 
+#define GG_CL_ASK_KERNEL(kernel, device, what, answer)                                     \
+    (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what, \
+                                      sizeof(answer), &(answer), NULL) == CL_SUCCESS)
+
 #endif

@@ -8,10 +8,6 @@
 /* Sizes for groups that we choose. A processor runs a group on one core, so its are smaller. */
 enum { GPU_GROUP = 256, GPU_SMALLEST_GROUP = 32, CPU_GROUP = 64, CPU_SMALLEST_GROUP = 1 };
 
-#define ASK(kernel, device, what, answer)                                                  \
-    (gg_real.clGetKernelWorkGroupInfo(gg_cl_kernel_handle(kernel), (device)->handle, what, \
-                                      sizeof(answer), &(answer), NULL) == CL_SUCCESS)
-
 static uint64_t wanted_group(const struct gg_cl_device *device, const uint64_t global[3])
 {
     bool is_cpu = device->common.facts.is_cpu;
@@ -29,7 +25,7 @@ static struct gg_cl_choice choose_local(const struct gg_cl_kernel *kernel,
 {
     struct gg_cl_choice choice = {.device = device};
     size_t allowed;
-    uint64_t room = ASK(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, allowed)
+    uint64_t room = GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, allowed)
                         ? gg_min(allowed, wanted_group(device, global))
                         : 1;
     for (unsigned dim = 0; dim < 3; dim++) {
@@ -128,9 +124,9 @@ bool gg_cl_is_surely_valid(const struct gg_launch *launch, const struct gg_cl_re
     size_t most_items, required[3];
     cl_ulong local_memory;
     if (kernel->context != queue->context ||
-        !ASK(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, most_items) ||
-        !ASK(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required) ||
-        !ASK(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, local_memory))
+        !GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, most_items) ||
+        !GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required) ||
+        !GG_CL_ASK_KERNEL(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, local_memory))
         return false;
     for (unsigned dim = 0; dim < 3; dim++) {
         /* Drivers disagree on a required size that the launch leaves to them. */
