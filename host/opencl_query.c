@@ -11,7 +11,6 @@ enum {
     PCI_SLOT_NV = 0x4009,
     PCI_DOMAIN_NV = 0x400A,
 };
-enum { VENDOR_AMD = 0x1002, VENDOR_NVIDIA = 0x10de };
 
 #define ASK(device, what, answer) \
     (queries->device_info(device, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
@@ -47,9 +46,9 @@ static void ask_pci(const struct gg_cl_queries *queries, cl_device_id device,
     unsigned char amd[24];
     if (ASK(device, PCI_BUS_INFO_KHR, khr))
         write_pci(facts, &khr[0], khr[1], khr[2], khr[3]);
-    else if (facts->vendor_id == VENDOR_AMD && ASK(device, TOPOLOGY_AMD, amd) && amd[0] == 1)
+    else if (facts->vendor_id == GG_PCI_AMD && ASK(device, TOPOLOGY_AMD, amd) && amd[0] == 1)
         write_pci(facts, NULL, amd[21], amd[22], amd[23]);
-    else if (facts->vendor_id == VENDOR_NVIDIA && ASK(device, PCI_BUS_NV, bus) &&
+    else if (facts->vendor_id == GG_PCI_NVIDIA && ASK(device, PCI_BUS_NV, bus) &&
              ASK(device, PCI_SLOT_NV, slot))
         write_pci(facts, ASK(device, PCI_DOMAIN_NV, domain) ? &domain : NULL, bus, slot >> 3, slot);
 }
@@ -68,6 +67,6 @@ void gg_cl_device_facts(const struct gg_cl_queries *queries, cl_device_id device
                             sizeof facts->platform);
     ask_pci(queries, device, facts);
     facts->says_timeout =
-        facts->vendor_id == VENDOR_NVIDIA && ASK(device, EXEC_TIMEOUT_NV, timeout);
+        facts->vendor_id == GG_PCI_NVIDIA && ASK(device, EXEC_TIMEOUT_NV, timeout);
     facts->timeout_enabled = facts->says_timeout && timeout;
 }

@@ -2,7 +2,7 @@
 #ifndef GG_HOST_OPENCL_QUERY_H
 #define GG_HOST_OPENCL_QUERY_H
 
-#include "host/watchdog.h"
+#include "host/device_facts.h"
 
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VENDOR_NVIDIA = 0x10de, NVML_GPU_SENSOR = 0 };
+enum { NVML_GPU_SENSOR = 0 };
 
 struct nvml_temperature {
     unsigned version, sensor;
@@ -82,7 +82,7 @@ bool gg_sensor_open(struct gg_sensor *sensor, const char *sysroot,
     snprintf(pattern, sizeof pattern, "sys/bus/pci/devices/*%s/hwmon/hwmon*/temp[1-9]_input",
              facts->pci);
     gg_sysfs_each(sysroot, pattern, prefer_first, &sensor->hwmon_file);
-    if (sensor->hwmon_file || facts->vendor_id != VENDOR_NVIDIA)
+    if (sensor->hwmon_file || facts->vendor_id != GG_PCI_NVIDIA)
         return sensor->hwmon_file != NULL;
     pthread_once(&nvml_once, load_nvml);
     return nvml.find && nvml.find(facts->pci, &sensor->nvml_device) == 0 &&

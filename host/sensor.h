@@ -2,7 +2,7 @@
 #ifndef GG_HOST_SENSOR_H
 #define GG_HOST_SENSOR_H
 
-#include "host/watchdog.h"
+#include "host/device_facts.h"
 
 struct gg_sensor {
     char *hwmon_file;

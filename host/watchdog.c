@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { NOT_ON_PCI = 0, AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+enum { NOT_ON_PCI = 0 };
 
 static const struct driver {
     const char *name;
@@ -17,10 +17,10 @@ static const struct driver {
     uint64_t built_in_ms;
     struct gg_watchdog (*read)(const char *sysroot, const char *device);
 } drivers[] = {
-    {"amdgpu", AMD, 0, gg_amdgpu_watchdog},
-    {"i915", INTEL, 0, gg_i915_watchdog},
-    {"xe", INTEL, 0, gg_xe_watchdog},
-    {"nouveau", NVIDIA, 10000, NULL},
+    {"amdgpu", GG_PCI_AMD, 0, gg_amdgpu_watchdog},
+    {"i915", GG_PCI_INTEL, 0, gg_i915_watchdog},
+    {"xe", GG_PCI_INTEL, 0, gg_xe_watchdog},
+    {"nouveau", GG_PCI_NVIDIA, 10000, NULL},
     {"panfrost", NOT_ON_PCI, 500, NULL},
     {"panthor", NOT_ON_PCI, 5000, NULL},
     {"v3d", NOT_ON_PCI, 500, NULL},
@@ -98,7 +98,7 @@ static void visit_any_gpu(const char *device, void *context)
     gg_sysfs_link(device, "driver", name, sizeof name);
     const struct driver *driver = driver_named(name);
     uint32_t vendor = search->facts->vendor_id;
-    bool on_pci = vendor == AMD || vendor == NVIDIA || vendor == INTEL;
+    bool on_pci = vendor == GG_PCI_AMD || vendor == GG_PCI_NVIDIA || vendor == GG_PCI_INTEL;
     if (driver && (!vendor || driver->vendor == (on_pci ? vendor : NOT_ON_PCI)))
         consider(search, device, name);
 }

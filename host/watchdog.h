@@ -2,18 +2,7 @@
 #ifndef GG_HOST_WATCHDOG_H
 #define GG_HOST_WATCHDOG_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-/* What a compute API says of a device. */
-struct gg_device_facts {
-    char pci[16];         /* "0000:03:00.0" in lower case; "03:00.0" with no domain; or "" */
-    uint32_t vendor_id;   /* PCI vendor, or 0 */
-    char platform[64];    /* the OpenCL platform's name, or "CUDA" */
-    bool is_cpu;          /* no watchdog applies */
-    bool says_timeout;    /* NVIDIA's APIs say whether there is a limit... */
-    bool timeout_enabled; /* ...but not its length */
-};
+#include "host/device_facts.h"
 
 struct gg_watchdog {
     uint64_t limit_ns; /* 0: none */

@@ -2,10 +2,10 @@
 #ifndef GG_SETUP_MACHINE_H
 #define GG_SETUP_MACHINE_H
 
+#include "host/device_facts.h"
 #include "host/setup/finding.h"
 
 enum gg_distribution { GG_DEBIAN, GG_UBUNTU, GG_ARCH, GG_FEDORA, GG_OTHER_DISTRIBUTION };
-enum { GG_PCI_AMD = 0x1002, GG_PCI_NVIDIA = 0x10de, GG_PCI_INTEL = 0x8086 };
 enum { GG_MOST_GPUS = 16 };
 
 struct gg_gpu {
