@@ -1,10 +1,9 @@
 #include "cli/executable.h"
 
 #include "host/io.h"
+#include "host/setup/binary.h"
 #include "report/message.h"
 
-#include <fcntl.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,50 +13,10 @@
 
 enum { LONGEST_SCRIPT_LINE = 256, MOST_INTERPRETERS = 4 };
 
-enum linkage { NOT_ELF, OTHER_WORD_SIZE, OTHER_MACHINE, STATIC, DYNAMIC };
-
-/* This command's own header, which the linker provides. */
-extern const ElfW(Ehdr) __ehdr_start;
-
-static bool has_interpreter(int fd, const ElfW(Ehdr) * header)
-{
-    ElfW(Phdr) segment;
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        off_t at = (off_t)(header->e_phoff + i * sizeof segment);
-        if (pread(fd, &segment, sizeof segment, at) == sizeof segment &&
-            segment.p_type == PT_INTERP)
-            return true;
-    }
-    return false;
-}
-
-static enum linkage read_linkage(int fd)
-{
-    ElfW(Ehdr) header = {0};
-    if (gg_read_fully(fd, &header, sizeof header) < (ssize_t)sizeof(Elf32_Ehdr) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return NOT_ELF;
-    if (header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
-        return OTHER_WORD_SIZE;
-    if (header.e_machine != __ehdr_start.e_machine)
-        return OTHER_MACHINE;
-    return has_interpreter(fd, &header) ? DYNAMIC : STATIC;
-}
-
-static enum linkage linkage_of(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return NOT_ELF;
-    enum linkage linkage = read_linkage(fd);
-    close(fd);
-    return linkage;
-}
-
 bool gg_is_native(const char *path)
 {
-    enum linkage linkage = linkage_of(path);
-    return linkage == STATIC || linkage == DYNAMIC;
+    enum gg_linkage linkage = gg_linkage_of(path);
+    return linkage == GG_WITHOUT_INTERPRETER || linkage == GG_WITH_INTERPRETER;
 }
 
 static bool is_runnable(const char *path)
@@ -111,12 +70,12 @@ static bool is_loader(const char *path)
 
 static const char *obstacle(const char *path)
 {
-    enum linkage linkage = linkage_of(path);
-    if (linkage == OTHER_WORD_SIZE && sizeof(void *) == 8)
+    enum gg_linkage linkage = gg_linkage_of(path);
+    if (linkage == GG_OTHER_WORD_SIZE && sizeof(void *) == 8)
         return "is a 32-bit program, which cannot load this 64-bit library. Use a 64-bit build";
-    if (linkage == OTHER_WORD_SIZE || linkage == OTHER_MACHINE)
+    if (linkage == GG_OTHER_WORD_SIZE || linkage == GG_OTHER_MACHINE)
         return "is built for another processor than the library. Use a native build";
-    if (linkage == STATIC && !is_loader(path))
+    if (linkage == GG_WITHOUT_INTERPRETER && !is_loader(path))
         return "is statically linked, so it loads no library. Use a dynamically linked build";
     if (gains_privileges(path))
         return "is setuid or setgid or has capabilities, and the loader ignores LD_PRELOAD when "

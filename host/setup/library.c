@@ -1,13 +1,10 @@
 #include "host/setup/library.h"
 
 #include "host/append.h"
-#include "host/io.h"
+#include "host/setup/binary.h"
 
-#include <fcntl.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,9 +16,6 @@
 #define SYSTEM_FOLDERS "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib"
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
 
-/* Our own header, which the linker provides. */
-extern const ElfW(Ehdr) __ehdr_start;
-
 struct cache_header {
     char magic[sizeof CACHE_MAGIC - 1];
     uint32_t count, unused[6];
@@ -32,41 +26,12 @@ struct cache_entry {
     uint32_t flags, name, path, unused[3];
 };
 
-struct gg_mapped gg_map_file(const char *path)
-{
-    struct stat status;
-    void *bytes = MAP_FAILED;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0)
-        return (struct gg_mapped){0};
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    close(fd);
-    return bytes == MAP_FAILED ? (struct gg_mapped){0}
-                               : (struct gg_mapped){bytes, (size_t)status.st_size};
-}
-
-void gg_unmap_file(struct gg_mapped file)
-{
-    if (file.bytes)
-        munmap((void *)file.bytes, file.size);
-}
-
-bool gg_file_mentions(struct gg_mapped file, const char *text)
-{
-    return file.bytes && memmem(file.bytes, file.size, text, strlen(text));
-}
-
 static void consider(struct gg_place *place, const char *path, const char *why)
 {
-    ElfW(Ehdr) header = {0};
     if (*place->path || access(path, F_OK) != 0)
         return;
-    gg_read_text(path, (char *)&header, sizeof header);
-    bool foreign = !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
-                   (header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
-                    header.e_machine != __ehdr_start.e_machine);
-    if (!foreign) {
+    enum gg_linkage linkage = gg_linkage_of(path);
+    if (linkage != GG_OTHER_WORD_SIZE && linkage != GG_OTHER_MACHINE) {
         GG_APPEND(place->path, "%s", path);
         place->why = why;
     } else if (!*place->foreign) {
@@ -92,11 +57,6 @@ static void search(struct gg_place *place, const char *root, const char *folders
     }
 }
 
-static const char *cache_text(struct gg_mapped cache, uint32_t at)
-{
-    return at < cache.size && memchr(cache.bytes + at, 0, cache.size - at) ? cache.bytes + at : "";
-}
-
 static void search_cache(struct gg_place *place, const char *root, struct gg_mapped file,
                          const char *name)
 {
@@ -106,15 +66,15 @@ static void search_cache(struct gg_place *place, const char *root, struct gg_map
     struct gg_mapped cache = {start, start ? file.size - (size_t)(start - file.bytes) : 0};
     struct cache_header header;
     struct cache_entry entry;
-    if (!start || cache.size < sizeof header)
+    if (!gg_mapped_read(cache, 0, &header, sizeof header))
         return;
-    memcpy(&header, start, sizeof header);
-    for (size_t i = 0; i < header.count && i < (cache.size - sizeof header) / sizeof entry; i++) {
-        memcpy(&entry, start + sizeof header + i * sizeof entry, sizeof entry);
-        if (strcmp(cache_text(cache, entry.name), name) != 0)
+    for (size_t i = 0; i < header.count; i++) {
+        if (!gg_mapped_read(cache, sizeof header + i * sizeof entry, &entry, sizeof entry))
+            return;
+        if (strcmp(gg_mapped_text(cache, entry.name), name) != 0)
             continue;
         char path[GG_PLACE_SIZE] = "";
-        GG_APPEND(path, "%s%s", root, cache_text(cache, entry.path));
+        GG_APPEND(path, "%s%s", root, gg_mapped_text(cache, entry.path));
         consider(place, path, "/etc/ld.so.cache");
     }
 }

@@ -1,9 +1,8 @@
-/* Finds shared libraries as the dynamic loader would, and looks into files without loading them. */
+/* Finds shared libraries as the dynamic loader would. */
 #ifndef GG_SETUP_LIBRARY_H
 #define GG_SETUP_LIBRARY_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "host/setup/mapped.h"
 
 enum { GG_PLACE_SIZE = 1024 };
 
@@ -22,15 +21,5 @@ struct gg_search_paths {
 struct gg_place gg_library_find(const char *root, const char *name, struct gg_search_paths paths);
 /* What led to the library at `path`, which has been loaded as `name`. */
 const char *gg_library_why(const char *root, const char *name, const char *path);
-
-/* A regular file, mapped; empty if that failed. */
-struct gg_mapped {
-    const char *bytes;
-    size_t size;
-};
-
-struct gg_mapped gg_map_file(const char *path);
-void gg_unmap_file(struct gg_mapped file);
-bool gg_file_mentions(struct gg_mapped file, const char *text);
 
 #endif
