@@ -13,6 +13,12 @@
 #define UTF16_MARK "\xff\xfe"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
+bool gg_is_icd_name(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && dot != path && !strcmp(dot, ".icd");
+}
+
 static bool is_utf16(const char *text, size_t size)
 {
     return size >= 2 && (!memcmp(text, UTF16_MARK, 2) || !memcmp(text, "\xfe\xff", 2) ||

@@ -10,6 +10,7 @@ struct gg_icd {
     char library[GG_PLACE_SIZE]; /* as it was meant, without stray bytes */
 };
 
+bool gg_is_icd_name(const char *path);
 /* True if the loader would read the name as it was meant. Otherwise there is a finding. */
 bool gg_icd_read(struct gg_findings *findings, const struct gg_loader *loader, const char *path,
                  struct gg_icd *icd);
