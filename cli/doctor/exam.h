@@ -44,7 +44,7 @@ struct gg_exam {
         int runtime;         /* CUDA's major version, or 0 */
         char architectures[256];
         size_t library_count; /* those of the GPU APIs */
-        struct gg_needed {
+        struct gg_gpu_library {
             char name[64];
             struct gg_place place;
         } libraries[GG_MOST_LIBRARIES];

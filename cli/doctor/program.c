@@ -47,9 +47,9 @@ static void note_gpu_library(struct walk *walk, const char *name, const struct g
     walk->uses_opencl |= is_opencl;
     if (!(is_driver || is_runtime || is_opencl) || program->library_count == GG_MOST_LIBRARIES)
         return;
-    struct gg_needed *needed = &program->libraries[program->library_count++];
-    GG_APPEND(needed->name, "%s", name);
-    needed->place = *place;
+    struct gg_gpu_library *library = &program->libraries[program->library_count++];
+    GG_APPEND(library->name, "%s", name);
+    library->place = *place;
     if (is_driver && gg_is_stub_libcuda(place->path))
         GG_FOUND(&exam->findings, GG_STUB_LIBCUDA, place->path, place->why);
     if (is_runtime)

@@ -112,11 +112,11 @@ static void print_program(const struct gg_examined_program *program)
     putchar('\n');
     line("Program %s", program->path);
     for (size_t i = 0; i < program->library_count; i++) {
-        const struct gg_needed *needed = &program->libraries[i];
-        if (*needed->place.path)
-            line("  %s: %s, by %s", needed->name, needed->place.path, needed->place.why);
+        const struct gg_gpu_library *library = &program->libraries[i];
+        if (*library->place.path)
+            line("  %s: %s, by %s", library->name, library->place.path, library->place.why);
         else
-            line("  %s: not found", needed->name);
+            line("  %s: not found", library->name);
     }
     if (program->runtime)
         line("  CUDA runtime %d", program->runtime);

@@ -6,7 +6,7 @@
 enum { FORMAT_VERSION = 1, LABEL_ROOM = 256, UNFINISHED_PER_PROCESS = 4 };
 
 struct writer {
-    const struct gg_findings *findings;
+    const struct gg_analysis *analysis;
     struct gg_sink *sink;
     struct gg_json_limits limits;
 };
@@ -28,7 +28,7 @@ static void put_kernel_name(const struct writer *writer, const struct gg_kernel_
 
 static void put_kernels(const struct writer *writer)
 {
-    const struct gg_kernel_tally *kernel = writer->findings->tally.kernels;
+    const struct gg_kernel_tally *kernel = writer->analysis->tally.kernels;
     for (; kernel && kernel->rank < writer->limits.kernels; kernel = kernel->hh.next) {
         struct gg_json *json = open_item(writer);
         put_kernel_name(writer, kernel);
@@ -44,7 +44,7 @@ static void put_kernels(const struct writer *writer)
 static void put_reasons(const struct writer *writer)
 {
     for (enum gg_reason reason = 0; reason <= GG_NO_REASON; reason++) {
-        const struct gg_reason_tally *whole = &writer->findings->tally.whole[reason];
+        const struct gg_reason_tally *whole = &writer->analysis->tally.whole[reason];
         if (!whole->count)
             continue;
         struct gg_json *json = open_item(writer);
@@ -59,7 +59,7 @@ static void put_reasons(const struct writer *writer)
 
 static void put_errors(const struct writer *writer)
 {
-    const struct gg_groups *errors = &writer->findings->errors;
+    const struct gg_subtotals *errors = &writer->analysis->errors;
     for (size_t i = 0; i < errors->count; i++) {
         struct gg_json *json = open_item(writer);
         gg_json_string(json, "error", errors->list[i].name, LABEL_ROOM);
@@ -71,7 +71,7 @@ static void put_errors(const struct writer *writer)
 
 static void put_holds(const struct writer *writer)
 {
-    const struct gg_groups *holds = &writer->findings->holds;
+    const struct gg_subtotals *holds = &writer->analysis->holds;
     for (size_t i = 0; i < holds->count; i++) {
         struct gg_json *json = open_item(writer);
         gg_json_string(json, "cause", holds->list[i].name, LABEL_ROOM);
@@ -82,7 +82,7 @@ static void put_holds(const struct writer *writer)
 
 static void put_devices(const struct writer *writer)
 {
-    for (const struct gg_model *model = writer->findings->runs.models; model; model = model->next) {
+    for (const struct gg_model *model = writer->analysis->runs.models; model; model = model->next) {
         struct gg_json *json = open_item(writer);
         gg_json_string(json, "name", model->name, LABEL_ROOM);
         gg_json_string(json, "api", model->api, LABEL_ROOM);
@@ -132,7 +132,7 @@ static void put_processes(const struct writer *writer)
 {
     size_t count = 0;
     for (int abrupt = 1; abrupt >= 0; abrupt--)
-        for (const struct gg_run *run = writer->findings->runs.table; run; run = run->hh.next)
+        for (const struct gg_run *run = writer->analysis->runs.table; run; run = run->hh.next)
             if (gg_run_ends_abruptly(run) == abrupt && count++ < writer->limits.processes)
                 put_process(writer, run);
 }
@@ -144,7 +144,7 @@ static void put_totals(struct gg_json *json, const char *key, struct gg_totals t
     gg_json_close(json, '}');
 }
 
-void gg_put_findings(const struct gg_findings *findings, struct gg_sink *sink,
+void gg_put_analysis(const struct gg_analysis *analysis, struct gg_sink *sink,
                      struct gg_json_limits limits)
 {
     static const struct {
@@ -152,30 +152,30 @@ void gg_put_findings(const struct gg_findings *findings, struct gg_sink *sink,
         void (*put)(const struct writer *);
     } lists[] = {{"kernels", put_kernels}, {"whole", put_reasons},   {"errors", put_errors},
                  {"held", put_holds},      {"devices", put_devices}, {"processes", put_processes}};
-    const struct gg_kernel_tally *first_left_out = findings->tally.kernels;
+    const struct gg_kernel_tally *first_left_out = analysis->tally.kernels;
     while (first_left_out && first_left_out->rank < limits.kernels)
         first_left_out = first_left_out->hh.next;
     struct gg_json *json = gg_sink_room(sink);
     gg_json_number(json, "v", FORMAT_VERSION);
-    gg_json_number(json, "first_ns", findings->first_ns);
-    gg_json_number(json, "last_ns", findings->last_ns);
-    gg_json_number(json, "process_count", HASH_COUNT(findings->runs.table));
-    gg_json_number(json, "damaged_lines", findings->damaged_lines);
-    gg_json_number(json, "lost_records", findings->lost_records);
-    put_totals(json, "totals", findings->tally.all);
-    put_totals(json, "other_kernels", gg_tally_rest(&findings->tally, first_left_out));
+    gg_json_number(json, "first_ns", analysis->first_ns);
+    gg_json_number(json, "last_ns", analysis->last_ns);
+    gg_json_number(json, "process_count", HASH_COUNT(analysis->runs.table));
+    gg_json_number(json, "damaged_lines", analysis->damaged_lines);
+    gg_json_number(json, "lost_records", analysis->lost_records);
+    put_totals(json, "totals", analysis->tally.all);
+    put_totals(json, "other_kernels", gg_tally_rest(&analysis->tally, first_left_out));
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         gg_json_open(gg_sink_room(sink), lists[i].key, '[');
-        lists[i].put(&(struct writer){findings, sink, limits});
+        lists[i].put(&(struct writer){analysis, sink, limits});
         gg_json_close(json, ']');
     }
 }
 
-void gg_write_json(const struct gg_findings *findings, FILE *out)
+void gg_write_json(const struct gg_analysis *analysis, FILE *out)
 {
     struct gg_sink sink = gg_sink_open(out, false);
     gg_json_open(&sink.json, NULL, '{');
-    gg_put_findings(findings, &sink, (struct gg_json_limits){SIZE_MAX, SIZE_MAX, GG_SINK_TEXT});
+    gg_put_analysis(analysis, &sink, (struct gg_json_limits){SIZE_MAX, SIZE_MAX, GG_SINK_TEXT});
     gg_json_close(&sink.json, '}');
     gg_sink_close(&sink);
 }

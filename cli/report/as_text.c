@@ -17,43 +17,43 @@ static struct gg_phrase name_of(const struct gg_kernel_tally *kernel)
     return gg_short_name(kernel ? kernel->name : "(other kernel)", gg_demangle);
 }
 
-static void print_heading(const struct gg_findings *findings)
+static void print_heading(const struct gg_analysis *analysis)
 {
-    const struct gg_totals *all = &findings->tally.all;
-    unsigned processes = HASH_COUNT(findings->runs.table);
+    const struct gg_totals *all = &analysis->tally.all;
+    unsigned processes = HASH_COUNT(analysis->runs.table);
     printf("%" PRIu64 " launch%s (%" PRIu64 " split, %" PRIu64 " failed) by %u process%s in %s\n",
            all->count, all->count == 1 ? "" : "es", all->splits, all->errors, processes,
            processes == 1 ? "" : "es",
-           gg_duration_phrase(findings->last_ns - findings->first_ns).text);
-    for (const struct gg_model *model = findings->runs.models; model; model = model->next)
+           gg_duration_phrase(analysis->last_ns - analysis->first_ns).text);
+    for (const struct gg_model *model = analysis->runs.models; model; model = model->next)
         printf("Device: %s (%s), watchdog %s, slices of %s\n", gg_name_phrase(model->name).text,
                gg_name_phrase(model->api).text,
                model->watchdog_ns ? gg_duration_phrase(model->watchdog_ns).text : "none",
                gg_duration_phrase(model->slice_ns).text);
 }
 
-static void print_groups(const struct gg_findings *findings)
+static void print_subtotals(const struct gg_analysis *analysis)
 {
-    for (size_t i = 0; i < findings->errors.count; i++) {
-        const struct gg_group *error = &findings->errors.list[i];
+    for (size_t i = 0; i < analysis->errors.count; i++) {
+        const struct gg_subtotal *error = &analysis->errors.list[i];
         printf("  %9" PRIu64 " failed with %s, first in %s\n", error->count,
                gg_name_phrase(error->name).text, name_of(error->first_kernel).text);
     }
-    for (size_t i = 0; i < findings->holds.count; i++) {
-        const struct gg_group *hold = &findings->holds.list[i];
+    for (size_t i = 0; i < analysis->holds.count; i++) {
+        const struct gg_subtotal *hold = &analysis->holds.list[i];
         if (hold->ns)
             printf("  %9s held back (%s)\n", gg_duration_phrase(hold->ns).text,
                    gg_name_phrase(hold->name).text);
     }
 }
 
-static void print_processes(const struct gg_findings *findings, size_t most)
+static void print_processes(const struct gg_analysis *analysis, size_t most)
 {
-    size_t count = HASH_COUNT(findings->runs.table), shown = 0;
+    size_t count = HASH_COUNT(analysis->runs.table), shown = 0;
     if (count < 2)
         return;
     puts("\n   launches    total  process");
-    for (const struct gg_run *run = findings->runs.table; run && shown++ < most; run = run->hh.next)
+    for (const struct gg_run *run = analysis->runs.table; run && shown++ < most; run = run->hh.next)
         printf("  %9" PRIu64 " %8s  %s\n", run->launches, gg_duration_phrase(run->device_ns).text,
                gg_run_phrase(run).text);
     if (count > most)
@@ -89,28 +89,28 @@ static void print_ending(const struct gg_run *run, size_t most)
                name_of(run->last_kernel).text);
 }
 
-static void print_endings(const struct gg_findings *findings, bool everything)
+static void print_endings(const struct gg_analysis *analysis, bool everything)
 {
     size_t count = 0;
-    for (const struct gg_run *run = findings->runs.table; run; run = run->hh.next)
+    for (const struct gg_run *run = analysis->runs.table; run; run = run->hh.next)
         if (gg_run_ends_abruptly(run) && (++count <= USUAL_PROCESSES || everything))
             print_ending(run, everything ? SIZE_MAX : USUAL_UNFINISHED);
     if (count > USUAL_PROCESSES && !everything)
         printf("\n%zu more logs end so; --all lists them.\n", count - USUAL_PROCESSES);
 }
 
-void gg_print_text(struct gg_findings *findings, bool everything)
+void gg_print_text(struct gg_analysis *analysis, bool everything)
 {
-    print_heading(findings);
-    if (findings->tally.all.count || findings->tally.all.timed)
+    print_heading(analysis);
+    if (analysis->tally.all.count || analysis->tally.all.timed)
         putchar('\n');
-    gg_table_print(&findings->tally, &(struct gg_table_style){everything ? SIZE_MAX : USUAL_KERNELS,
+    gg_table_print(&analysis->tally, &(struct gg_table_style){everything ? SIZE_MAX : USUAL_KERNELS,
                                                               gg_demangle, print_line});
-    print_groups(findings);
-    print_processes(findings, everything ? SIZE_MAX : USUAL_PROCESSES);
-    print_endings(findings, everything);
-    if (findings->damaged_lines || findings->lost_records)
+    print_subtotals(analysis);
+    print_processes(analysis, everything ? SIZE_MAX : USUAL_PROCESSES);
+    print_endings(analysis, everything);
+    if (analysis->damaged_lines || analysis->lost_records)
         printf("\nMissing from these figures: damaged lines %" PRIu64 ", records that could not be "
                "written %" PRIu64 ".\n",
-               findings->damaged_lines, findings->lost_records);
+               analysis->damaged_lines, analysis->lost_records);
 }

@@ -91,30 +91,30 @@ static bool close_output(const struct output *output)
     return false;
 }
 
-static bool read_logs(struct gg_findings *findings, char **logs)
+static bool read_logs(struct gg_analysis *analysis, char **logs)
 {
-    struct gg_parser *parser = gg_parser_new(gg_findings_take, findings);
-    while (*logs && gg_read_log(*logs, parser, &findings->damaged_lines))
+    struct gg_parser *parser = gg_parser_new(gg_analysis_take, analysis);
+    while (*logs && gg_read_log(*logs, parser, &analysis->damaged_lines))
         logs++;
     gg_parser_free(parser);
-    gg_findings_close(findings);
-    if (!*logs && !findings->runs.table)
+    gg_analysis_close(analysis);
+    if (!*logs && !analysis->runs.table)
         gg_say(GG_ERROR, "there is nothing to report. `gpuguard run --log FILE` writes a log.");
-    return !*logs && findings->runs.table;
+    return !*logs && analysis->runs.table;
 }
 
-static bool present(struct gg_findings *findings, struct request *request)
+static bool present(struct gg_analysis *analysis, struct request *request)
 {
     if (!open_output(&request->page))
         return false;
     if (request->page.file)
-        gg_write_page(findings, request->page.file);
+        gg_write_page(analysis, request->page.file);
     if (!close_output(&request->page))
         return false;
     if (request->as_json)
-        gg_write_json(findings, stdout);
+        gg_write_json(analysis, stdout);
     else
-        gg_print_text(findings, request->everything);
+        gg_print_text(analysis, request->everything);
     return true;
 }
 
@@ -122,16 +122,16 @@ static bool report(struct request *request)
 {
     if (!open_output(&request->trace))
         return false;
-    struct gg_findings findings;
-    gg_findings_init(&findings);
-    findings.trace = request->trace.file ? gg_trace_open(request->trace.file) : NULL;
-    findings.timeline = request->page.path ? gg_timeline_new() : NULL;
-    bool is_read = read_logs(&findings, request->logs);
-    if (findings.trace)
-        gg_trace_close(findings.trace, &findings.runs);
-    bool succeeded = close_output(&request->trace) && is_read && present(&findings, request);
-    gg_timeline_free(findings.timeline);
-    gg_findings_release(&findings);
+    struct gg_analysis analysis;
+    gg_analysis_init(&analysis);
+    analysis.trace = request->trace.file ? gg_trace_open(request->trace.file) : NULL;
+    analysis.timeline = request->page.path ? gg_timeline_new() : NULL;
+    bool is_read = read_logs(&analysis, request->logs);
+    if (analysis.trace)
+        gg_trace_close(analysis.trace, &analysis.runs);
+    bool succeeded = close_output(&request->trace) && is_read && present(&analysis, request);
+    gg_timeline_free(analysis.timeline);
+    gg_analysis_release(&analysis);
     return succeeded;
 }
 

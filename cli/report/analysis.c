@@ -1,4 +1,4 @@
-#include "cli/report/findings.h"
+#include "cli/report/analysis.h"
 
 #include "cli/report/timeline.h"
 #include "cli/report/trace.h"
@@ -10,9 +10,9 @@
 
 enum { KERNELS_BYTES = 20 * 1024 * 1024, DURATIONS_BYTES = 20 * 1024 * 1024 };
 
-void gg_findings_init(struct gg_findings *findings)
+void gg_analysis_init(struct gg_analysis *analysis)
 {
-    *findings = (struct gg_findings){
+    *analysis = (struct gg_analysis){
         .tally = {.bytes_for_kernels = KERNELS_BYTES, .bytes_for_durations = DURATIONS_BYTES},
         .first_ns = GG_ABSENT};
 }
@@ -22,29 +22,29 @@ static uint64_t given_or(uint64_t value, uint64_t otherwise)
     return value == GG_ABSENT ? otherwise : value;
 }
 
-static void add_to_group(struct gg_groups *groups, const char *name, uint64_t ns,
-                         const struct gg_kernel_tally *kernel)
+static void add_to_subtotal(struct gg_subtotals *subtotals, const char *name, uint64_t ns,
+                            const struct gg_kernel_tally *kernel)
 {
-    struct gg_group *group = groups->list, *end = group + groups->count;
-    while (group < end && strncmp(group->name, name, sizeof group->name - 1) != 0)
-        group++;
-    if (group == groups->list + GG_MOST_GROUPS)
+    struct gg_subtotal *subtotal = subtotals->list, *end = subtotal + subtotals->count;
+    while (subtotal < end && strncmp(subtotal->name, name, sizeof subtotal->name - 1) != 0)
+        subtotal++;
+    if (subtotal == subtotals->list + GG_MOST_SUBTOTALS)
         return;
-    if (group == end) {
-        snprintf(group->name, sizeof group->name, "%s", name);
-        group->first_kernel = kernel;
-        groups->count++;
+    if (subtotal == end) {
+        snprintf(subtotal->name, sizeof subtotal->name, "%s", name);
+        subtotal->first_kernel = kernel;
+        subtotals->count++;
     }
-    group->count++;
-    group->ns = gg_min(group->ns + ns, INT64_MAX);
+    subtotal->count++;
+    subtotal->ns = gg_min(subtotal->ns + ns, INT64_MAX);
 }
 
-static void draw(struct gg_findings *findings, const struct gg_span *span)
+static void draw(struct gg_analysis *analysis, const struct gg_span *span)
 {
-    if (findings->trace)
-        gg_trace_add(findings->trace, span);
-    if (findings->timeline)
-        gg_timeline_add(findings->timeline, span);
+    if (analysis->trace)
+        gg_trace_add(analysis->trace, span);
+    if (analysis->timeline)
+        gg_timeline_add(analysis->timeline, span);
 }
 
 /* One whose start is not known is taken to have ended when it was logged. */
@@ -63,25 +63,25 @@ static struct gg_span span_of(const struct gg_run *run, const struct gg_log_reco
                             .record = record};
 }
 
-static struct gg_kernel_tally *kernel_of(struct gg_findings *findings,
+static struct gg_kernel_tally *kernel_of(struct gg_analysis *analysis,
                                          const struct gg_log_record *record)
 {
-    return record->kernel ? gg_tally_kernel(&findings->tally, record->kernel) : NULL;
+    return record->kernel ? gg_tally_kernel(&analysis->tally, record->kernel) : NULL;
 }
 
-static enum gg_reason reason_of(struct gg_findings *findings, const char *word)
+static enum gg_reason reason_of(struct gg_analysis *analysis, const char *word)
 {
     if (!word)
         return GG_NO_REASON;
-    if (!strcmp(word, gg_reason_word(findings->recent_reason)))
-        return findings->recent_reason;
+    if (!strcmp(word, gg_reason_word(analysis->recent_reason)))
+        return analysis->recent_reason;
     enum gg_reason reason = 0;
     while (reason < GG_NO_REASON && strcmp(word, gg_reason_word(reason)) != 0)
         reason++;
-    return findings->recent_reason = reason;
+    return analysis->recent_reason = reason;
 }
 
-static const char *take_launch(struct gg_findings *findings, struct gg_run *run,
+static const char *take_launch(struct gg_analysis *analysis, struct gg_run *run,
                                const struct gg_log_record *record)
 {
     if (!record->kernel)
@@ -92,25 +92,25 @@ static const char *take_launch(struct gg_findings *findings, struct gg_run *run,
                                  .longest_slice_ns = record->longest_slice_ns};
     struct gg_span span = span_of(run, record, outcome.slices > 1 ? GG_SPAN_SPLIT : GG_SPAN_WHOLE,
                                   given_or(record->device_ns, 0));
-    struct gg_kernel_tally *kernel = kernel_of(findings, record);
-    gg_tally_launch(&findings->tally, kernel, reason_of(findings, record->whole_because), &outcome);
+    struct gg_kernel_tally *kernel = kernel_of(analysis, record);
+    gg_tally_launch(&analysis->tally, kernel, reason_of(analysis, record->whole_because), &outcome);
     run->launches++;
     run->device_ns = gg_min(run->device_ns + span.busy_ns, INT64_MAX);
     span.kernel = run->last_kernel = kernel;
     struct gg_underway *underway = gg_run_underway(run, record->launch);
     if (underway) {
         span.end_ns = gg_max(span.end_ns, underway->last_end_ns);
-        gg_run_forget(&findings->runs, run, underway);
+        gg_run_forget(&analysis->runs, run, underway);
     }
     if (record->error) {
-        add_to_group(&findings->errors, record->error, 0, kernel);
+        add_to_subtotal(&analysis->errors, record->error, 0, kernel);
         span.kind = GG_SPAN_FAILURE;
     }
-    draw(findings, &span);
+    draw(analysis, &span);
     return NULL;
 }
 
-static const char *take_slice(struct gg_findings *findings, struct gg_run *run,
+static const char *take_slice(struct gg_analysis *analysis, struct gg_run *run,
                               const struct gg_log_record *record)
 {
     struct gg_span span = span_of(run, record, GG_SPAN_SLICE, given_or(record->device_ns, 0));
@@ -126,43 +126,44 @@ static const char *take_slice(struct gg_findings *findings, struct gg_run *run,
         span.queue = underway->queue;
         span.kernel = underway->kernel;
     }
-    draw(findings, &span);
+    draw(analysis, &span);
     return NULL;
 }
 
-static const char *take_throttle(struct gg_findings *findings, struct gg_run *run,
+static const char *take_throttle(struct gg_analysis *analysis, struct gg_run *run,
                                  const struct gg_log_record *record)
 {
     struct gg_span span = span_of(run, record, GG_SPAN_HOLD, given_or(record->held_ns, 0));
-    struct gg_kernel_tally *kernel = kernel_of(findings, record);
-    gg_tally_hold(&findings->tally, kernel, span.busy_ns);
-    add_to_group(&findings->holds, record->cause ? record->cause : "unknown", span.busy_ns, kernel);
+    struct gg_kernel_tally *kernel = kernel_of(analysis, record);
+    gg_tally_hold(&analysis->tally, kernel, span.busy_ns);
+    add_to_subtotal(&analysis->holds, record->cause ? record->cause : "unknown", span.busy_ns,
+                    kernel);
     span.kernel = kernel;
     span.queue = GG_ABSENT;
     if (span.busy_ns)
-        draw(findings, &span);
+        draw(analysis, &span);
     return NULL;
 }
 
-static const char *take_begin(struct gg_findings *findings, struct gg_run *run,
+static const char *take_begin(struct gg_analysis *analysis, struct gg_run *run,
                               const struct gg_log_record *record)
 {
-    gg_run_begin(&findings->runs, run, record, kernel_of(findings, record));
+    gg_run_begin(&analysis->runs, run, record, kernel_of(analysis, record));
     return NULL;
 }
 
-static const char *take_device(struct gg_findings *findings, struct gg_run *run,
+static const char *take_device(struct gg_analysis *analysis, struct gg_run *run,
                                const struct gg_log_record *record)
 {
     (void)run;
-    gg_runs_add_device(&findings->runs, record);
+    gg_runs_add_device(&analysis->runs, record);
     return NULL;
 }
 
-static const char *take_start(struct gg_findings *findings, struct gg_run *run,
+static const char *take_start(struct gg_analysis *analysis, struct gg_run *run,
                               const struct gg_log_record *record)
 {
-    (void)findings;
+    (void)analysis;
     if (run->pid == GG_ABSENT)
         return NULL;
     if (run->has_start)
@@ -175,35 +176,35 @@ static const char *take_start(struct gg_findings *findings, struct gg_run *run,
     return NULL;
 }
 
-static const char *take_summary(struct gg_findings *findings, struct gg_run *run,
+static const char *take_summary(struct gg_analysis *analysis, struct gg_run *run,
                                 const struct gg_log_record *record)
 {
     run->has_summary = true;
     run->lost_records = given_or(record->lost_records, 0);
-    findings->lost_records = gg_min(findings->lost_records + run->lost_records, INT64_MAX);
+    analysis->lost_records = gg_min(analysis->lost_records + run->lost_records, INT64_MAX);
     return NULL;
 }
 
-const char *gg_findings_take(const struct gg_log_record *record, void *context)
+const char *gg_analysis_take(const struct gg_log_record *record, void *context)
 {
     static const struct {
         const char *type;
-        const char *(*take)(struct gg_findings *, struct gg_run *, const struct gg_log_record *);
+        const char *(*take)(struct gg_analysis *, struct gg_run *, const struct gg_log_record *);
     } takers[] = {{"launch", take_launch},  {"slice", take_slice},   {"throttle", take_throttle},
                   {"begin", take_begin},    {"device", take_device}, {"start", take_start},
                   {"summary", take_summary}};
-    struct gg_findings *findings = context;
+    struct gg_analysis *analysis = context;
     if (!record->type || record->v == GG_ABSENT || record->time_ns == GG_ABSENT ||
         record->pid == GG_ABSENT)
         return "it lacks one of \"v\", \"type\", \"time_ns\" and \"pid\"";
     if (record->v != 1)
         return "its \"v\" is not 1, so it needs a later gpuguard";
-    struct gg_run *run = gg_run_of(&findings->runs, record);
+    struct gg_run *run = gg_run_of(&analysis->runs, record);
     run->first_ns = gg_min(run->first_ns, record->time_ns);
     run->last_ns = gg_max(run->last_ns, record->time_ns);
     for (size_t i = 0; i < sizeof takers / sizeof *takers; i++)
         if (!strcmp(record->type, takers[i].type))
-            return takers[i].take(findings, run, record);
+            return takers[i].take(analysis, run, record);
     /* A failed launch is counted from its own record. */
     if (strcmp(record->type, "error") != 0 && strcmp(record->type, "finding") != 0)
         gg_say_once(GG_WARN, record->type, "ignored records of the unknown type \"%s\".",
@@ -211,19 +212,19 @@ const char *gg_findings_take(const struct gg_log_record *record, void *context)
     return NULL;
 }
 
-static void count_unfinished(struct gg_findings *findings, struct gg_run *run)
+static void count_unfinished(struct gg_analysis *analysis, struct gg_run *run)
 {
     for (const struct gg_underway *launch = run->underway; launch; launch = launch->hh.next) {
-        gg_tally_unfinished(&findings->tally, launch->kernel, launch->device_ns,
+        gg_tally_unfinished(&analysis->tally, launch->kernel, launch->device_ns,
                             launch->longest_slice_ns);
         run->device_ns = gg_min(run->device_ns + launch->device_ns, INT64_MAX);
     }
 }
 
-static void draw_unfinished(struct gg_findings *findings, const struct gg_run *run)
+static void draw_unfinished(struct gg_analysis *analysis, const struct gg_run *run)
 {
     for (const struct gg_underway *launch = run->underway; launch; launch = launch->hh.next)
-        draw(findings, &(struct gg_span){.kind = GG_SPAN_UNFINISHED,
+        draw(analysis, &(struct gg_span){.kind = GG_SPAN_UNFINISHED,
                                          .run = run,
                                          .device = launch->device,
                                          .queue = launch->queue,
@@ -239,20 +240,20 @@ static int by_place(const struct gg_run *a, const struct gg_run *b)
     return (a->first_ns > b->first_ns) - (a->first_ns < b->first_ns);
 }
 
-void gg_findings_close(struct gg_findings *findings)
+void gg_analysis_close(struct gg_analysis *analysis)
 {
-    HASH_SORT(findings->runs.table, by_place);
-    for (struct gg_run *run = findings->runs.table; run; run = run->hh.next) {
-        findings->first_ns = gg_min(findings->first_ns, run->first_ns);
-        findings->last_ns = gg_max(findings->last_ns, run->last_ns);
-        count_unfinished(findings, run);
-        draw_unfinished(findings, run);
+    HASH_SORT(analysis->runs.table, by_place);
+    for (struct gg_run *run = analysis->runs.table; run; run = run->hh.next) {
+        analysis->first_ns = gg_min(analysis->first_ns, run->first_ns);
+        analysis->last_ns = gg_max(analysis->last_ns, run->last_ns);
+        count_unfinished(analysis, run);
+        draw_unfinished(analysis, run);
     }
-    gg_tally_sort(&findings->tally);
+    gg_tally_sort(&analysis->tally);
 }
 
-void gg_findings_release(struct gg_findings *findings)
+void gg_analysis_release(struct gg_analysis *analysis)
 {
-    gg_tally_release(&findings->tally);
-    gg_runs_release(&findings->runs);
+    gg_tally_release(&analysis->tally);
+    gg_runs_release(&analysis->runs);
 }

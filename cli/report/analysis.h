@@ -1,37 +1,37 @@
 /* All that the report learns from records, in bounded memory. */
-#ifndef GG_CLI_REPORT_FINDINGS_H
-#define GG_CLI_REPORT_FINDINGS_H
+#ifndef GG_CLI_REPORT_ANALYSIS_H
+#define GG_CLI_REPORT_ANALYSIS_H
 
 #include "cli/report/span.h"
 
-enum { GG_MOST_GROUPS = 64 };
+enum { GG_MOST_SUBTOTALS = 64 };
 
 /* Failures with one error, or holds with one cause. */
-struct gg_group {
+struct gg_subtotal {
     char name[64];
     uint64_t count, ns;
     const struct gg_kernel_tally *first_kernel; /* or NULL */
 };
 
-struct gg_groups {
+struct gg_subtotals {
     size_t count;
-    struct gg_group list[GG_MOST_GROUPS];
+    struct gg_subtotal list[GG_MOST_SUBTOTALS];
 };
 
-struct gg_findings {
+struct gg_analysis {
     struct gg_tally tally;
     struct gg_runs runs;
-    struct gg_groups errors, holds;
+    struct gg_subtotals errors, holds;
     uint64_t first_ns, last_ns, damaged_lines, lost_records;
     enum gg_reason recent_reason;
     struct gg_trace *trace;       /* or NULL */
     struct gg_timeline *timeline; /* or NULL */
 };
 
-void gg_findings_init(struct gg_findings *findings);
-gg_record_taker gg_findings_take;
+void gg_analysis_init(struct gg_analysis *analysis);
+gg_record_taker gg_analysis_take;
 /* After the last record. */
-void gg_findings_close(struct gg_findings *findings);
-void gg_findings_release(struct gg_findings *findings);
+void gg_analysis_close(struct gg_analysis *analysis);
+void gg_analysis_release(struct gg_analysis *analysis);
 
 #endif
