@@ -31,6 +31,11 @@ void gg_progress_configure(const struct gg_settings *settings)
     mode = is_hushed ? GG_PROGRESS_OFF : settings->progress;
 }
 
+unsigned gg_percent_done(uint64_t groups_done, uint64_t groups)
+{
+    return (unsigned)gg_min(gg_scale(100, groups_done, groups), 99);
+}
+
 uint64_t gg_time_left_ns(uint64_t groups_done, uint64_t groups, uint64_t elapsed_ns)
 {
     return gg_scale(elapsed_ns, groups - gg_min(groups_done, groups), groups_done);
@@ -57,7 +62,7 @@ static void redraw(const char *text)
 static void draw(const struct gg_launch *launch, uint64_t groups_done, uint64_t elapsed_ns)
 {
     uint64_t groups = gg_launch_groups(launch);
-    unsigned percent = (unsigned)gg_min(gg_scale(100, groups_done, groups), 99);
+    unsigned percent = gg_percent_done(groups_done, groups);
     struct gg_phrase left = gg_clock_phrase(gg_time_left_ns(groups_done, groups, elapsed_ns));
     struct gg_phrase name = gg_name_phrase(launch->kernel);
     char line[2 * LINE_SIZE], bar[BAR_WIDTH + 1] = "";

@@ -9,6 +9,8 @@
 void gg_progress_configure(const struct gg_settings *settings);
 void gg_progress_show(const struct gg_launch *launch, uint64_t groups_done, uint64_t elapsed_ns);
 void gg_progress_end(const struct gg_launch *launch);
+/* Of a launch that has not ended, so at most 99. */
+unsigned gg_percent_done(uint64_t groups_done, uint64_t groups);
 /* Assumes that the remaining groups cost what the finished ones did. */
 uint64_t gg_time_left_ns(uint64_t groups_done, uint64_t groups, uint64_t elapsed_ns);
 

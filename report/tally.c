@@ -2,7 +2,7 @@
 
 #include "policy/numbers.h"
 
-static uint64_t saturating_sum(uint64_t a, uint64_t b)
+uint64_t gg_capped_sum(uint64_t a, uint64_t b)
 {
     return a + gg_min(b, INT64_MAX - a);
 }
@@ -11,10 +11,10 @@ static void merge(struct gg_totals *sum, const struct gg_totals *part)
 {
     sum->count += part->count;
     sum->timed += part->timed;
-    sum->total_ns = saturating_sum(sum->total_ns, part->total_ns);
+    sum->total_ns = gg_capped_sum(sum->total_ns, part->total_ns);
     sum->longest_slice_ns = gg_max(sum->longest_slice_ns, part->longest_slice_ns);
     sum->splits += part->splits;
-    sum->held_ns = saturating_sum(sum->held_ns, part->held_ns);
+    sum->held_ns = gg_capped_sum(sum->held_ns, part->held_ns);
     sum->errors += part->errors;
 }
 

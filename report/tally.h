@@ -34,6 +34,8 @@ struct gg_tally {
     struct gg_reason_tally whole[GG_REASON_COUNT + 1];
 };
 
+/* Stops at INT64_MAX, the most that readers of JSON take. `a` is no more than that. */
+uint64_t gg_capped_sum(uint64_t a, uint64_t b);
 /* Finds or adds. NULL once the budget is spent; the functions below count that as unlisted. */
 struct gg_kernel_tally *gg_tally_kernel(struct gg_tally *tally, const char *name);
 void gg_tally_launch(struct gg_tally *tally, struct gg_kernel_tally *kernel, enum gg_reason reason,

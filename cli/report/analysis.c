@@ -36,7 +36,7 @@ static void add_to_subtotal(struct gg_subtotals *subtotals, const char *name, ui
         subtotals->count++;
     }
     subtotal->count++;
-    subtotal->ns = gg_min(subtotal->ns + ns, INT64_MAX);
+    subtotal->ns = gg_capped_sum(subtotal->ns, ns);
 }
 
 static void draw(struct gg_analysis *analysis, const struct gg_span *span)
@@ -95,7 +95,7 @@ static const char *take_launch(struct gg_analysis *analysis, struct gg_run *run,
     struct gg_kernel_tally *kernel = kernel_of(analysis, record);
     gg_tally_launch(&analysis->tally, kernel, reason_of(analysis, record->whole_because), &outcome);
     run->launches++;
-    run->device_ns = gg_min(run->device_ns + span.busy_ns, INT64_MAX);
+    run->device_ns = gg_capped_sum(run->device_ns, span.busy_ns);
     span.kernel = run->last_kernel = kernel;
     struct gg_underway *underway = gg_run_underway(run, record->launch);
     if (underway) {
@@ -117,9 +117,8 @@ static const char *take_slice(struct gg_analysis *analysis, struct gg_run *run,
     struct gg_underway *underway = gg_run_underway(run, record->launch);
     if (underway) {
         underway->slices++;
-        underway->groups_done =
-            gg_min(underway->groups_done + given_or(record->groups, 0), INT64_MAX);
-        underway->device_ns = gg_min(underway->device_ns + span.busy_ns, INT64_MAX);
+        underway->groups_done = gg_capped_sum(underway->groups_done, given_or(record->groups, 0));
+        underway->device_ns = gg_capped_sum(underway->device_ns, span.busy_ns);
         underway->longest_slice_ns = gg_max(underway->longest_slice_ns, span.busy_ns);
         underway->last_end_ns = gg_max(underway->last_end_ns, span.end_ns);
         span.device = underway->device;
@@ -180,8 +179,8 @@ static const char *take_summary(struct gg_analysis *analysis, struct gg_run *run
                                 const struct gg_log_record *record)
 {
     run->has_summary = true;
-    run->lost_records = given_or(record->lost_records, 0);
-    analysis->lost_records = gg_min(analysis->lost_records + run->lost_records, INT64_MAX);
+    analysis->lost_records =
+        gg_capped_sum(analysis->lost_records, given_or(record->lost_records, 0));
     return NULL;
 }
 
@@ -217,7 +216,7 @@ static void count_unfinished(struct gg_analysis *analysis, struct gg_run *run)
     for (const struct gg_underway *launch = run->underway; launch; launch = launch->hh.next) {
         gg_tally_unfinished(&analysis->tally, launch->kernel, launch->device_ns,
                             launch->longest_slice_ns);
-        run->device_ns = gg_min(run->device_ns + launch->device_ns, INT64_MAX);
+        run->device_ns = gg_capped_sum(run->device_ns, launch->device_ns);
     }
 }
 

@@ -13,11 +13,8 @@
 enum { TEXT_SIZE = 128 * 1024, LONGEST_TEXT = 20 * 1024, LONGEST_COMMAND = 200, DEEPEST = 64 };
 enum shape { NUMBER, TEXT, TEXTS };
 
-#define FIELD(name, shape)                                                   \
-    {                                                                        \
-#name, sizeof #name - 1, offsetof(struct gg_log_record, name), shape \
-    }
 // clang-format off
+#define FIELD(name, shape) {#name, sizeof #name - 1, offsetof(struct gg_log_record, name), shape}
 static const struct field {
     const char *name;
     size_t length, offset;

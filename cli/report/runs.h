@@ -25,7 +25,7 @@ struct gg_underway {
 struct gg_run {
     char id[48], host[72], command[200];
     size_t number; /* from 1, in order of appearance */
-    uint64_t pid, rank, first_ns, last_ns, launches, device_ns, lost_records;
+    uint64_t pid, rank, first_ns, last_ns, launches, device_ns;
     bool has_start, has_summary;
     const struct gg_kernel_tally *last_kernel; /* or NULL */
     struct gg_underway *underway;

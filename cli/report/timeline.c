@@ -54,7 +54,7 @@ static bool absorb(const struct gg_timeline *timeline, struct mark *mark, const 
     mark->start_ns = gg_min(mark->start_ns, other->start_ns);
     mark->end_ns = gg_max(mark->end_ns, other->end_ns);
     mark->count += other->count;
-    mark->busy_ns = gg_min(mark->busy_ns + other->busy_ns, INT64_MAX);
+    mark->busy_ns = gg_capped_sum(mark->busy_ns, other->busy_ns);
     if (other->longest_ns > mark->longest_ns) {
         mark->longest_ns = other->longest_ns;
         mark->kernel = other->kernel;

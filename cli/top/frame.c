@@ -73,8 +73,7 @@ static struct gg_phrase progress_cell(struct change change)
     if (!launch->groups_done)
         return phrase("for %s", gg_clock_phrase(elapsed_ns).text);
     uint64_t left_ns = gg_time_left_ns(launch->groups_done, launch->groups, elapsed_ns);
-    return phrase("%" PRIu64 "%%, %s left",
-                  gg_min(gg_scale(100, launch->groups_done, launch->groups), 99),
+    return phrase("%u%%, %s left", gg_percent_done(launch->groups_done, launch->groups),
                   gg_clock_phrase(left_ns).text);
 }
 
