@@ -8,7 +8,8 @@
 
 #include <limits.h>
 
-enum { GG_TOOLS = 7, GG_MOST_LIBRARIES = 8, GG_TEST_ITEMS = 64 };
+enum { GG_NVCC, GG_TOOLS = 7 }; /* nvcc is the first of the tools */
+enum { GG_MOST_LIBRARIES = 8, GG_TEST_ITEMS = 64 };
 
 struct gg_examined_device {
     enum gg_api api;

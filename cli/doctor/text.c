@@ -100,7 +100,7 @@ static void print_tools(const struct gg_exam *exam)
     puts("\nTools");
     for (size_t i = 0; i < GG_TOOLS; i++) {
         const struct gg_tool *tool = &exam->tools[i];
-        bool has_version = i == 0 && exam->nvcc_version;
+        bool has_version = i == GG_NVCC && exam->nvcc_version;
         line("  %-18s %s%s%s", tool->name, *tool->path ? tool->path : "not found",
              has_version ? ", CUDA " : "",
              has_version ? gg_cuda_version_numeral(exam->nvcc_version).text : "");

@@ -38,7 +38,7 @@ static void find(struct gg_tool *tool, const char *root)
 static void ask_nvcc(void *argument)
 {
     struct gg_exam *exam = argument;
-    char *path = exam->tools[0].path, text[1024] = "", *end;
+    char *path = exam->tools[GG_NVCC].path, text[1024] = "", *end;
     int ends[2];
     if (pipe(ends) != 0 || dup2(ends[1], STDOUT_FILENO) < 0 ||
         posix_spawn(NULL, path, NULL, NULL, (char *[]){path, "--version", NULL}, environ) != 0)
@@ -61,11 +61,11 @@ void gg_examine_tools(struct gg_exam *exam)
         exam->tools[i].name = names[i];
         find(&exam->tools[i], exam->machine.root);
     }
-    if (*exam->tools[0].path)
-        gg_in_child(NULL, names[0], ask_nvcc, exam);
+    if (*exam->tools[GG_NVCC].path)
+        gg_in_child(NULL, names[GG_NVCC], ask_nvcc, exam);
     int nvcc = exam->nvcc_version, driver = exam->cuda_version;
     if (driver && !exam->cuda_error && nvcc > driver)
         GG_FOUND(&exam->findings, nvcc / 1000 > driver / 1000 ? GG_NVCC_TOO_NEW : GG_NVCC_NEWER,
-                 exam->tools[0].path, gg_cuda_version_numeral(nvcc).text,
+                 exam->tools[GG_NVCC].path, gg_cuda_version_numeral(nvcc).text,
                  gg_cuda_version_numeral(driver).text);
 }
