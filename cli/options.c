@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "policy/spelling.h"
+#include "policy/values.h"
 #include "report/message.h"
 
 #include <string.h>
@@ -25,4 +26,10 @@ int gg_next_option(int argc, char **argv, const struct option *options)
     else if (option == GG_BAD_OPTION)
         refuse(argv[0], argv[optind - 1], options);
     return option == ':' ? GG_BAD_OPTION : option;
+}
+
+bool gg_option_time(const char *typed, uint64_t *ns)
+{
+    char text[GG_VALUE_SIZE];
+    return gg_value_tidy(typed, text) && gg_value_parse(&gg_time_kind, text, ns);
 }

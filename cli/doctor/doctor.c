@@ -4,9 +4,10 @@
 #include "cli/doctor/exam.h"
 #include "cli/executable.h"
 #include "cli/flags.h"
+#include "cli/memory.h"
+#include "cli/options.h"
 #include "report/message.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,9 +26,8 @@ static int print_help(void)
 
 static bool set_timeout(const char *typed)
 {
-    char text[GG_VALUE_SIZE];
     uint64_t ns;
-    bool valid = gg_value_tidy(typed, text) && gg_value_parse(&gg_time_kind, text, &ns) && ns;
+    bool valid = gg_option_time(typed, &ns) && ns;
     if (valid)
         gg_set_time_limit(ns);
     else
@@ -53,11 +53,7 @@ static bool find_program(const char *name, char path[PATH_MAX])
 
 static int examine(const char *sysroot, const char *program, bool as_json)
 {
-    struct gg_exam *exam = gg_shared_memory(sizeof *exam);
-    if (!exam) {
-        gg_say(GG_ERROR, "out of memory.");
-        return EXIT_FAILURE;
-    }
+    struct gg_exam *exam = gg_needed(gg_shared_memory(sizeof *exam));
     if (program && !find_program(program, exam->program.path))
         return GG_USAGE_STATUS;
     exam->sysroot = sysroot;
@@ -74,7 +70,7 @@ static int examine(const char *sysroot, const char *program, bool as_json)
     return gg_problem_count(exam) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int refuse(const char *word)
+static int refuse_operand(const char *word)
 {
     gg_say(GG_ERROR, "%s does not fit `gpuguard doctor [--json] [--timeout TIME] [PROGRAM]`.",
            word);
@@ -85,20 +81,18 @@ int gg_doctor_command(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"timeout", required_argument, NULL, 't'},
-                                            {"help", no_argument, NULL, 'h'},
+                                            {"help", no_argument, NULL, GG_HELP_OPTION},
                                             {0}};
     bool as_json = false;
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h')
+    for (int option; (option = gg_next_option(argc, argv, options)) != GG_OPTIONS_END;) {
+        if (option == GG_HELP_OPTION)
             return print_help();
-        if (option != 'j' && option != 't')
-            return refuse(argv[optind - 1]);
-        if (option == 't' && !set_timeout(optarg))
+        if (option == GG_BAD_OPTION || (option == 't' && !set_timeout(optarg)))
             return GG_USAGE_STATUS;
         as_json |= option == 'j';
     }
     if (argc - optind > 1)
-        return refuse(argv[optind + 1]);
+        return refuse_operand(argv[optind + 1]);
     struct gg_settings settings;
     int refusals = 0;
     gg_settings_read(&settings, environ, gg_refuse_setting, &refusals);

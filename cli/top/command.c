@@ -86,14 +86,12 @@ static int show(uint64_t interval_ns, bool once)
 
 static bool read_interval(const char *typed, uint64_t *ns)
 {
-    char text[GG_VALUE_SIZE];
-    if (gg_value_tidy(typed, text) && gg_value_parse(&gg_time_kind, text, ns) &&
-        *ns >= SHORTEST_INTERVAL_NS)
+    if (gg_option_time(typed, ns) && *ns >= SHORTEST_INTERVAL_NS)
         return true;
     gg_say(GG_ERROR,
            "--interval cannot be \"%.48s\": it takes a time of 100ms or more, such as 2s "
            "(a bare number is ms).",
-           text);
+           typed);
     return false;
 }
 

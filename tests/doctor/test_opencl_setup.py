@@ -315,3 +315,11 @@ def test_any_bytes_in_a_name_stay_text(machine):
 def test_bad_arguments(run, words):
     result = run.bare(COMMAND, "doctor", *words, check=False)
     assert (result.status, result.out, len(result.messages())) == (2, "", 1)
+
+
+@pytest.mark.parametrize(
+    "word, hint",
+    [("-xy", "-xy is not a flag"), ("--jsno", "mean --json?"), ("--timeout", "needs a value")],
+)
+def test_a_bad_flag_is_named_as_by_the_other_commands(run, word, hint):
+    assert hint in run.bare(COMMAND, "doctor", word, check=False).err
