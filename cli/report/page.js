@@ -278,11 +278,17 @@ function endDrag() {
   else update();
 }
 
-function onKey(event) {
-  const moves = { "+": [1, -1], "=": [1, -1], "-": [-2, 2], ArrowLeft: [-1, -1], ArrowRight: [1, 1] };
-  const [early, late] = moves[event.key] ?? [];
+function move(by) {
+  by = Math.min(Math.max(by, everything.from - view.from), everything.to - view.to);
+  show(view.from + by, view.to + by);
+}
+
+function onKey({ key }) {
   const quarter = (view.to - view.from) / 4;
-  if (early) show(view.from + early * quarter, view.to + late * quarter);
+  if (key === "+" || key === "=") show(view.from + quarter, view.to - quarter);
+  else if (key === "-") show(view.from - 2 * quarter, view.to + 2 * quarter);
+  else if (key === "ArrowLeft") move(-quarter);
+  else if (key === "ArrowRight") move(quarter);
 }
 
 function showTimeline() {

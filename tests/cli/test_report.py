@@ -182,17 +182,39 @@ def test_a_misspelt_flag(run):
     assert result.status == 2 and "did you mean --json?" in result.err
 
 
+def browse(run, log, script=""):
+    """The page as a browser shows it, after `script` has run in it."""
+    report(run, log, "--html", "page.html")
+    with open(run.folder / "page.html", "a") as file:
+        file.write(f"<script>{script}</script>")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
+    page = run.bare("chromium", *flags, f"--user-data-dir={run.folder}/profile", "page.html").out
+    return page.split("<style>")[0]
+
+
 @pytest.mark.apps
 @needs("chromium")
 def test_the_page_in_a_browser(run):
-    report(run, hostile_log(), "--html", "page.html")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    page = run.bare("chromium", *flags, f"--user-data-dir={run.folder}/profile", "page.html").out
-    shown = page.split("<style>")[0]
+    shown = browse(run, hostile_log())
     assert "<title>gpuguard report</title>" in shown
     assert re.search(r"<canvas[^>]* width=", shown), "the timeline was not drawn"
     cells = [html.unescape(cell) for cell in re.findall(r">([^<>]*)</td>", shown)]
     assert cells[0].startswith("</script><img") and cells[1:3] == ["2", "80 ms"]
+
+
+@pytest.mark.apps
+@needs("chromium")
+def test_arrows_stop_at_the_ends_of_the_timeline_without_zooming(run):
+    script = """
+        const press = (key) => canvas.dispatchEvent(new KeyboardEvent("keydown", { key }));
+        const percent = (ns) =>
+          Math.round(100 * (ns - everything.from) / (everything.to - everything.from));
+        press("+");
+        document.title = ["ArrowLeft", "ArrowRight"].map((key) => {
+          for (let i = 0; i < 9; i++) press(key);
+          return `${percent(view.from)}-${percent(view.to)}`;
+        });"""
+    assert "<title>0-50,50-100</title>" in browse(run, usual(), script)
 
 
 @pytest.mark.apps
