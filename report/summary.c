@@ -99,19 +99,24 @@ void gg_summary_log(void)
     gg_line_end(&line);
 }
 
+/* Printing waits for stderr, and demangling for the dynamic loader, whose lock a launching thread
+ * may hold. So the tally is taken away, and printed with our own lock free. */
 void gg_summary_print(void)
 {
+    static struct gg_tally last;
     if (pthread_mutex_lock(&lock) != 0)
         return;
+    last = tally;
+    tally = (struct gg_tally){0};
+    pthread_mutex_unlock(&lock);
     char line[512];
     snprintf(line, sizeof line,
              "gpuguard: summary of process %d: launches seen %" PRIu64 ", split %" PRIu64
              ", whole %" PRIu64 "\n",
-             (int)getpid(), tally.all.count, tally.all.splits, tally.all.count - tally.all.splits);
+             (int)getpid(), last.all.count, last.all.splits, last.all.count - last.all.splits);
     gg_print(line);
-    gg_table_print(&tally,
+    gg_table_print(&last,
                    &(struct gg_table_style){PRINTED_KERNELS, gg_demangle_if_loaded, gg_print});
-    pthread_mutex_unlock(&lock);
     snprintf(line, sizeof line, "  %9" PRIu64 " records were lost from the log\n", gg_log_losses());
     if (gg_log_losses())
         gg_print(line);

@@ -9,7 +9,7 @@ void gg_summary_add(const struct gg_launch *launch, const struct gg_outcome *out
 void gg_summary_add_hold(const char *kernel, uint64_t held_ns);
 /* Writes the `summary` record. */
 void gg_summary_log(void);
-/* Prints the table on stderr. */
+/* Prints the table on stderr. Call once, last: it empties the tally. */
 void gg_summary_print(void);
 
 #endif
