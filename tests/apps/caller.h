@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct session {
+struct device {
     cl_context context;
     cl_command_queue queue;
 };
@@ -23,19 +23,19 @@ static inline void require(const char *what, int holds)
     exit(EXIT_FAILURE);
 }
 
-static inline struct session open_session(void)
+static inline struct device open_device(void)
 {
     cl_platform_id platform;
-    cl_device_id device;
+    cl_device_id first;
     OK(clGetPlatformIDs(1, &platform, NULL));
-    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &first, NULL));
+    cl_context context = clCreateContext(NULL, 1, &first, NULL, NULL, NULL);
+    cl_command_queue queue = clCreateCommandQueue(context, first, 0, NULL);
     require("a queue", queue != NULL);
-    return (struct session){context, queue};
+    return (struct device){context, queue};
 }
 
-static inline cl_mem seeded_floats(struct session session, size_t count, uint32_t seed)
+static inline cl_mem seeded_floats(struct device device, size_t count, uint32_t seed)
 {
     float *values = malloc(count * sizeof *values);
     require("memory", values != NULL);
@@ -44,18 +44,17 @@ static inline cl_mem seeded_floats(struct session session, size_t count, uint32_
         values[i] = (float)(seed >> 8) / (1 << 24) - 0.5F;
     }
     cl_mem buffer =
-        clCreateBuffer(session.context, CL_MEM_COPY_HOST_PTR, count * sizeof *values, values, NULL);
+        clCreateBuffer(device.context, CL_MEM_COPY_HOST_PTR, count * sizeof *values, values, NULL);
     free(values);
     require("a buffer", buffer != NULL);
     return buffer;
 }
 
-static inline void print_digest(struct session session, const char *name, cl_mem floats,
-                                size_t count)
+static inline void print_digest(struct device device, const char *name, cl_mem floats, size_t count)
 {
     uint32_t *words = malloc(count * sizeof *words);
     require("memory", words != NULL);
-    OK(clEnqueueReadBuffer(session.queue, floats, CL_TRUE, 0, count * sizeof *words, words, 0, NULL,
+    OK(clEnqueueReadBuffer(device.queue, floats, CL_TRUE, 0, count * sizeof *words, words, 0, NULL,
                            NULL));
     uint64_t digest = 0;
     for (size_t i = 0; i < count; i++)

@@ -5,26 +5,26 @@
 
 enum { SIDE = 128, FLOATS = 2 * SIDE * SIDE };
 
-static void transform(struct session session, clfftPlanHandle plan, clfftDirection direction,
+static void transform(struct device device, clfftPlanHandle plan, clfftDirection direction,
                       cl_mem data)
 {
-    OK(clfftEnqueueTransform(plan, direction, 1, &session.queue, 0, NULL, NULL, &data, NULL, NULL));
-    print_digest(session, direction == CLFFT_FORWARD ? "forward" : "backward", data, FLOATS);
+    OK(clfftEnqueueTransform(plan, direction, 1, &device.queue, 0, NULL, NULL, &data, NULL, NULL));
+    print_digest(device, direction == CLFFT_FORWARD ? "forward" : "backward", data, FLOATS);
 }
 
 int main(void)
 {
-    struct session session = open_session();
+    struct device device = open_device();
     clfftSetupData setup;
     OK(clfftInitSetupData(&setup));
     OK(clfftSetup(&setup));
     clfftPlanHandle plan;
-    OK(clfftCreateDefaultPlan(&plan, session.context, CLFFT_2D, (size_t[]){SIDE, SIDE}));
-    OK(clfftBakePlan(plan, 1, &session.queue, NULL, NULL));
+    OK(clfftCreateDefaultPlan(&plan, device.context, CLFFT_2D, (size_t[]){SIDE, SIDE}));
+    OK(clfftBakePlan(plan, 1, &device.queue, NULL, NULL));
 
-    cl_mem data = seeded_floats(session, FLOATS, 1);
-    transform(session, plan, CLFFT_FORWARD, data);
-    transform(session, plan, CLFFT_BACKWARD, data);
+    cl_mem data = seeded_floats(device, FLOATS, 1);
+    transform(device, plan, CLFFT_FORWARD, data);
+    transform(device, plan, CLFFT_BACKWARD, data);
     OK(clfftDestroyPlan(&plan));
     OK(clfftTeardown());
     return 0;

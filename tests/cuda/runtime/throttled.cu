@@ -1,9 +1,9 @@
 // The throttle's load, and programs that a throttle could break: `throttled CASE [NUMBER...]`.
+#include "tests/clock.h"
 #include "tests/cuda/check.h"
 
 #include <cooperative_groups.h>
 #include <cstring>
-#include <ctime>
 
 constexpr unsigned THREADS = 256, MOST_SMS = 1024;
 constexpr long long LONGEST_SPIN = 20000000000; // cycles
@@ -57,13 +57,6 @@ static long number(int index)
     return strtol(numbers[index], nullptr, 10);
 }
 
-static long now_ms()
-{
-    timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static unsigned *zeros(size_t count)
 {
     unsigned *values;
@@ -101,17 +94,18 @@ static void load(bool as_graph)
         CHECK(cudaStreamEndCapture(stream, &graph));
         CHECK(cudaGraphInstantiate(&executable, graph, 0));
     }
-    long start_ms = now_ms(), launches = number(2), rounds = number(1), tells = number(3);
+    long launches = number(2), rounds = number(1), tells = number(3);
+    double start_ms = now_ms();
     for (long i = 0; i < launches; i++) {
         if (as_graph)
             CHECK(cudaGraphLaunch(executable, stream));
         else
             churn<<<blocks, THREADS, 0, stream>>>(values, rounds);
         if (tells && i % 32 == 0)
-            fprintf(stderr, "submitted %ld %ld\n", i, now_ms());
+            fprintf(stderr, "submitted %ld %.0f\n", i, now_ms());
     }
     CHECK(cudaStreamSynchronize(stream));
-    printf("milliseconds: %ld\n", now_ms() - start_ms);
+    printf("milliseconds: %.0f\n", now_ms() - start_ms);
     printf("checksum: %x%x\n", fetch(values), fetch(values + blocks * THREADS - 1));
 }
 

@@ -1,44 +1,37 @@
 /* A simulated watchdog. Like amdgpu's user-space driver, it ends the process when one submission
  * has run for longer than SIMULATED_WATCHDOG_MS. */
+#include "tests/clock.h"
 #include "tests/opencl/layers/layer.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { LOOK_EVERY_MS = 2, LONGEST_STEP_MS = 20, KILLED = 70 };
 
-static long now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* The time that it took, but so little that a stall of the whole machine kills nothing. */
-static long pause_ms(void)
+static double pause_ms(void)
 {
-    long start_ms = now_ms();
+    double start_ms = now_ms();
     usleep(LOOK_EVERY_MS * 1000);
-    long took_ms = now_ms() - start_ms;
+    double took_ms = now_ms() - start_ms;
     return took_ms < LONGEST_STEP_MS ? took_ms : LONGEST_STEP_MS;
 }
 
 static void *watch(void *event)
 {
-    long limit_ms = layer_setting("SIMULATED_WATCHDOG_MS", 2000), running_ms = 0;
+    double limit_ms = (double)layer_setting("SIMULATED_WATCHDOG_MS", 2000), running_ms = 0;
     cl_int stage = CL_QUEUED;
     while (stage > CL_COMPLETE && running_ms <= limit_ms) {
-        long step_ms = pause_ms();
+        double step_ms = pause_ms();
         if (driver->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof stage, &stage,
                                    NULL))
             break;
         running_ms += stage == CL_RUNNING ? step_ms : 0;
     }
     if (running_ms > limit_ms) {
-        fprintf(stderr, "simulated watchdog: a submission ran for over %ld ms. Killed.\n",
+        fprintf(stderr, "simulated watchdog: a submission ran for over %.0f ms. Killed.\n",
                 limit_ms);
         _exit(KILLED);
     }

@@ -1,0 +1,14 @@
+/* The clock of the test and benchmark programs, which do not link the library's. */
+#ifndef TESTS_CLOCK_H
+#define TESTS_CLOCK_H
+
+#include <time.h>
+
+static inline double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+#endif
