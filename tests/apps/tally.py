@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from opencl.drivers import assert_covered
+from verdicts import assert_covered
 
 # Launches that cannot be cut by their nature, and so do not count against the share that is split.
 EXEMPT = {"one_group", "null_local_size"}

@@ -1,7 +1,8 @@
 """PoCL before 6.0 aborts when launches of one kernel that differ in width or offset overlap."""
 
 from harness import BUILD
-from opencl.drivers import assert_split, use_driver
+from opencl.drivers import use_driver
+from verdicts import assert_split
 
 OVERLAP = BUILD / "apps/overlap"
 THREADS = {"POCL_MAX_PTHREAD_COUNT": "8"}

@@ -5,8 +5,8 @@ import json
 import sys
 
 import pytest
-from cuda_verdicts import assert_all_split, assert_no_complaint, fates
 from harness import BUILD, ROOT
+from verdicts import assert_cleanly_split, assert_no_complaint, fates
 
 pytestmark = pytest.mark.gpu
 
@@ -29,19 +29,19 @@ FEATURES = {
 @pytest.mark.parametrize("build", ["features", "features_relocatable"])
 def test_shadows_share_their_originals_state(gpu, build, feature):
     run = gpu.run.guarded(gpu.programs / build, feature, split="force")
-    assert_all_split(run, FEATURES[feature])
+    assert_cleanly_split(run, FEATURES[feature])
 
 
 @pytest.mark.parametrize("feature", ["variables", "large_shared"])
 def test_per_thread_default_streams(gpu, feature):
     run = gpu.run.guarded(gpu.programs / "features_per_thread", feature, split="force")
-    assert_all_split(run, FEATURES[feature])
+    assert_cleanly_split(run, FEATURES[feature])
 
 
 @pytest.mark.parametrize("build", ["features", "features_relocatable"])
 def test_printf_prints_each_line_once(gpu, build):
     run = gpu.run.guarded(gpu.programs / build, "printing", split="force")
-    assert_all_split(run, 1)
+    assert_cleanly_split(run, 1)
     expected = [f"block {block} of 20011, in words" for block in range(0, 20011, 1000)]
     assert sorted(run.out.splitlines()) == sorted(expected)
 
@@ -65,7 +65,7 @@ def test_even_odd_is_exact(gpu):
     program = BUILD / "examples/even_odd_cuda"
     assert gpu.run.guarded(program).out == "[4, 5]\n"
     run = gpu.run.guarded(program, "100000000", split="force")
-    assert_all_split(run, 1)
+    assert_cleanly_split(run, 1)
     assert run.out == gpu.run.bare(program, "100000000").out
 
 

@@ -1,13 +1,13 @@
 """Splitting through the driver API. The client checks that each block ran exactly once."""
 
 import pytest
-from cuda_verdicts import assert_all_split, blocks_of, fates, slices_of
 from harness import preload
+from verdicts import assert_cleanly_split, fates, groups_of, slices_of
 
 
 def test_the_first_launch_is_split_with_default_settings(driver):
     run = driver.guarded("once", "5000")
-    assert_all_split(run, 1)
+    assert_cleanly_split(run, 1)
     assert run.launches()[0]["split_by"] == "first_sight"
 
 
@@ -28,7 +28,7 @@ def test_an_argument_that_makes_a_cheap_kernel_long_is_noticed(driver):
 
 def test_max_items_bounds_every_slice(driver):
     run = driver.guarded("once", max_items=2560)
-    assert_all_split(run, 1)
+    assert_cleanly_split(run, 1)
     assert max(piece["groups"] for piece in run.of_type("slice")) <= 10
 
 
@@ -65,7 +65,7 @@ def test_max_items_bounds_every_slice(driver):
     ],
 )
 def test_split_launches_give_the_same_result(driver, scenario, launches):
-    assert_all_split(driver.forced(*scenario.split()), launches)
+    assert_cleanly_split(driver.forced(*scenario.split()), launches)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_some_launches_stay_whole_even_when_forced(driver, scenario):
 @pytest.mark.parametrize("streams", ["0", "1", "7", "40"])
 def test_a_block_that_waits_for_the_last_gets_company(driver, streams):
     run = driver.forced("later_block", streams)
-    assert_all_split(run, 1)
+    assert_cleanly_split(run, 1)
     assert any(piece["lane"] for piece in run.of_type("slice"))
 
 
@@ -111,7 +111,7 @@ def test_blocks_may_wait_for_the_host(driver):
     run = driver.forced("blocks_wait_for_host")
     (launch,) = run.launches()
     assert launch["slices"] > 1
-    assert sum(piece["groups"] for piece in slices_of(run, launch)) == blocks_of(launch)
+    assert sum(piece["groups"] for piece in slices_of(run, launch)) == groups_of(launch)
 
 
 @pytest.mark.parametrize("word", ["same", "other"])
@@ -138,7 +138,7 @@ def test_a_thread_that_feeds_two_devices_is_not_held_up(fake):
 
 
 def test_under_a_watchdog_each_device_is_paced(fake):
-    assert_all_split(fake.forced("two_devices", watchdog="5s"), 4)
+    assert_cleanly_split(fake.forced("two_devices", watchdog="5s"), 4)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The throttle on CUDA: it holds launches back, changes no result, and never deadlocks."""
 
 import pytest
-from cuda_verdicts import assert_all_split, fates
+from verdicts import assert_cleanly_split, fates
 
 LIMITS = [{"max_inflight": 1}, {"share": 30}, {"reserve": "25%"}]
 
@@ -30,7 +30,7 @@ def test_without_green_contexts_slices_are_bounded(fake):
     result = fake.guarded("once", "10", reserve="25%")
     (device,), (method,) = result.of_type("device"), result.of_type("throttle")
     assert (method["method"], method["usable_units"]) == ("slices", device["units"] * 3 // 4)
-    assert_all_split(result, 1)
+    assert_cleanly_split(result, 1)
     assert max(piece["groups"] for piece in result.of_type("slice")) == method["usable_units"]
 
 

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from cuda_verdicts import fates
+from verdicts import fates
 
 LOAD_AS_MODULE = """
 import ctypes, sys

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, preload
+from verdicts import assert_split  # noqa: F401 (test_throttling.py imports it from here)
 
 PROGRAMS = BUILD / "tests/opencl"
 LONG_SINE = BUILD / "examples/long_sine"
@@ -50,36 +51,6 @@ def layer(name, **variables):
 def field(result, name):
     (value,) = [line.split()[1] for line in result.out.splitlines() if line.startswith(f"{name}:")]
     return value
-
-
-def assert_split(result, launches=None):
-    """Every launch ran as slices that cover its groups once, in order."""
-    assert result.launches(), "no launch was logged"
-    assert launches in (None, len(result.launches()))
-    for launch in result.launches():
-        assert_covered(result, launch)
-
-
-def slices_of(result, launch):
-    own = [s for s in result.of_type("slice") if s["launch"] == launch["launch"]]
-    return sorted(own, key=lambda record: record["index"])
-
-
-def groups_of(launch):
-    groups = 1
-    for items, local in zip(launch["global"], launch["local"], strict=True):
-        groups *= items // local
-    return groups
-
-
-def assert_covered(result, launch):
-    assert launch["slices"] >= 2, launch
-    slices = slices_of(result, launch)
-    covered = 0
-    for piece in slices:
-        assert piece["first_group"] == covered
-        covered += piece["groups"]
-    assert (len(slices), covered) == (launch["slices"], groups_of(launch))
 
 
 class Suite:

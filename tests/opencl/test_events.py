@@ -1,7 +1,8 @@
 """What the program sees of a split launch is what it would see of a whole one."""
 
 import pytest
-from opencl.drivers import assert_split, layer
+from opencl.drivers import layer
+from verdicts import assert_split
 
 OUT_OF_RESOURCES, ERROR_IN_WAIT_LIST = -5, -14
 

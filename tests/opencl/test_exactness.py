@@ -4,7 +4,8 @@ import random
 import stat
 
 import pytest
-from opencl.drivers import assert_split, layer
+from opencl.drivers import layer
+from verdicts import assert_split
 
 
 def assert_same_and_split(suite, *case, **options):

@@ -1,7 +1,8 @@
 """Right results and no deadlock, whatever surrounds a split launch. Cases check themselves."""
 
 import pytest
-from opencl.drivers import assert_covered, assert_split, layer, slices_of
+from opencl.drivers import layer
+from verdicts import assert_covered, assert_split, slices_of
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import pytest
 from harness import BUILD, ROOT
-from opencl.drivers import LONG_SINE, assert_covered, assert_split, field, layer, slices_of
+from opencl.drivers import LONG_SINE, field, layer
+from verdicts import assert_covered, assert_split, slices_of
 
 
 @pytest.mark.parametrize("items", [60000, 100003, 1000000])

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import LIBRARY, preload, read_log
-from opencl.drivers import LONG_SINE, PROGRAMS, assert_split, field
+from opencl.drivers import LONG_SINE, PROGRAMS, field
+from verdicts import assert_split
 
 CALL_MODULE = """
 import ctypes, sys

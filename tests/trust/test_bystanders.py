@@ -4,7 +4,8 @@ import sys
 
 import pytest
 from harness import BUILD, LIBRARY, needs, preload
-from opencl.drivers import assert_split, layer
+from opencl.drivers import layer
+from verdicts import assert_split
 
 pytestmark = pytest.mark.unsanitized
 SUITE = BUILD / "tests/trust/suite"

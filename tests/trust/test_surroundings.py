@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, read_log
-from opencl.drivers import assert_split, layer
+from opencl.drivers import layer
+from verdicts import assert_split
 
 SUITE = BUILD / "tests/trust/suite"
 FORCE = {"split": "force"}
