@@ -1,7 +1,13 @@
 import pytest
 from harness import Runner
+from opencl.drivers import use_driver
 
 
 @pytest.fixture
 def run(tmp_path):
     return Runner(tmp_path)
+
+
+@pytest.fixture
+def pocl(run):
+    use_driver(run, "pocl")

@@ -44,6 +44,10 @@ def read_log(path, may_end_cut=False):
     return [json.loads(line.decode("utf-8")) for line in whole if line]
 
 
+def environment(**settings):
+    return {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
+
+
 def preload(*libraries):
     """TEST_PRELOAD_FIRST names a sanitizer's runtime, which must come before us."""
     return " ".join([*os.environ.get("TEST_PRELOAD_FIRST", "").split(), *map(str, libraries)])
@@ -75,8 +79,7 @@ class Runner:
     def ours(self, **settings):
         """The variables of a guarded run."""
         settings = {"cache": self.folder / "cache"} | settings
-        named = {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
-        return named | {"LD_PRELOAD": preload(LIBRARY)}
+        return environment(**settings) | {"LD_PRELOAD": preload(LIBRARY)}
 
     def guarded(self, *command, env=None, timeout=120, check=True, **settings):
         """Settings are named in lower case: guarded(program, split="force", log="")."""

@@ -4,14 +4,9 @@ import errno
 import json
 
 import pytest
-from harness import BUILD, ROOT, read_log
-from opencl.drivers import use_driver
-from report.driving import environment
+from harness import BUILD, ROOT, environment, read_log
 
-
-@pytest.fixture(autouse=True)
-def pocl(run):
-    use_driver(run, "pocl")
+pytestmark = pytest.mark.usefixtures("pocl")
 
 
 def steer(run, *steps, **settings):

@@ -4,9 +4,7 @@ import ctypes
 import functools
 
 import pytest
-from harness import BUILD
-
-PROGRAMS = BUILD / "tests/cuda"
+from cuda_client import CLIENT, PROGRAMS, require_client, use_fake_driver
 
 
 @functools.cache
@@ -29,16 +27,16 @@ class Driver:
         self.capability = 90 if is_fake else gpu_capability()
         if not self.capability:
             pytest.skip("no NVIDIA GPU")
-        if not (PROGRAMS / "client").exists():
-            pytest.skip("the CUDA tests were not built: they need nvcc and cuda.h 12.5 or later")
         if is_fake:
-            run.env["LD_LIBRARY_PATH"] = str(PROGRAMS / "fake")
+            use_fake_driver(run)
+        else:
+            require_client()
 
     def bare(self, *scenario, **options):
-        return self.run.bare(PROGRAMS / "client", PROGRAMS, *scenario, **options)
+        return self.run.bare(*CLIENT, *scenario, **options)
 
     def guarded(self, *scenario, **options):
-        return self.run.guarded(PROGRAMS / "client", PROGRAMS, *scenario, **options)
+        return self.run.guarded(*CLIENT, *scenario, **options)
 
     def forced(self, *scenario, **options):
         return self.guarded(*scenario, split="force", **options)

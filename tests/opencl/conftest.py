@@ -10,10 +10,5 @@ def driver(request, run):
 
 
 @pytest.fixture
-def pocl(run):
-    use_driver(run, "pocl")
-
-
-@pytest.fixture
 def suite(run):
     return Suite(run)

@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import LIBRARY, preload, read_log
+from harness import read_log
 from opencl.drivers import LONG_SINE, PROGRAMS, field
 from verdicts import assert_split
 
@@ -77,7 +77,7 @@ def test_many_processes_and_threads_share_one_log(pocl, suite, run):
 
 
 def test_begin_is_written_while_the_launch_still_runs(pocl, run):
-    ours = {"LD_PRELOAD": preload(LIBRARY), "GPUGUARD_LOG": "/dev/stderr"}
+    ours = run.ours(log="/dev/stderr")
     command = [LONG_SINE, "60000", "1000000"]
     with subprocess.Popen(command, env=run.env | ours, stderr=subprocess.PIPE) as program:
         begin = next(json.loads(line) for line in program.stderr if b'"begin"' in line)

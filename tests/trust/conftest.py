@@ -1,1 +1,1 @@
-from opencl.conftest import driver, pocl  # noqa: F401
+from opencl.conftest import driver  # noqa: F401

@@ -13,11 +13,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from cuda_client import CLIENT, use_fake_driver
 from harness import BUILD, Run, Runner, read_log
 from opencl.drivers import use_driver
 
 PROGRAMS = BUILD / "tests/trust"
-CUDA = BUILD / "tests/cuda"
 TARGETS = ["pocl", "rusticl", "cuda"]
 TICK, HANG = 0.25, 180
 
@@ -47,10 +47,8 @@ class Stress:
         # rusticl compiles a kernel anew for every launch.
         self.moves = ["10"] if target == "rusticl" else []
         if target == "cuda":
-            if not (CUDA / "client").exists():
-                pytest.skip("the CUDA tests were not built")
-            run.env["LD_LIBRARY_PATH"] = str(CUDA / "fake")
-            self.command = [CUDA / "client", CUDA, "stress"]
+            use_fake_driver(run)
+            self.command = [*CLIENT, "stress"]
         else:
             use_driver(run, target)
             run.env["STRESS_PLUG_IN"] = str(PROGRAMS / "plug_in.so")

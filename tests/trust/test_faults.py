@@ -10,12 +10,12 @@ import tempfile
 from dataclasses import dataclass
 
 import pytest
+from cuda_client import CLIENT, use_fake_driver
 from harness import BUILD, preload
-from opencl.drivers import layer, use_driver
+from opencl.drivers import layer
 
 FAULTY = BUILD / "tests/trust/libfaulty.so"
 SUITE = BUILD / "tests/trust/suite"
-CUDA = BUILD / "tests/cuda"
 # "3/4" is the third of four equal parts.
 PART, PARTS = map(int, os.environ.get("TEST_FAULTS", "1/40").split("/"))
 # Only a refused launch may reach the program, which cannot tell a slice from its own.
@@ -102,7 +102,6 @@ OPENCL_TRIALS = {
     "linked_binary": ([SUITE, "counted", 1], PLAIN),
     "throttled": ([SUITE, "counted", 0], THROTTLED | {"is_warm": True, "poison": "on"}),
 }
-CLIENT = [CUDA / "client", CUDA]
 CUDA_TRIALS = {
     "plain": ([*CLIENT, "variables", "kernels.zstd.fatbin"], PLAIN),
     "throttled": ([*CLIENT, "library"], PLAIN | {"reserve": 1, "share": 99, "sync": "on"}),
@@ -119,22 +118,18 @@ def fail_each(run, trials, name):
 
 
 @pytest.mark.parametrize("name", OPENCL_TRIALS)
-def test_opencl(run, name):
-    use_driver(run, "pocl")
+def test_opencl(pocl, run, name):
     fail_each(run, OPENCL_TRIALS, name)
 
 
 @pytest.mark.parametrize("name", CUDA_TRIALS)
 def test_cuda(run, name):
-    if not (CUDA / "client").exists():
-        pytest.skip("the CUDA tests were not built")
-    run.env["LD_LIBRARY_PATH"] = str(CUDA / "fake")
+    use_fake_driver(run)
     fail_each(run, CUDA_TRIALS, name)
 
 
 @pytest.mark.parametrize("way", [0, 1], ids=["other_queue", "polling"])
-def test_failed_slice_is_heard_by_what_follows_it(run, way):
-    use_driver(run, "pocl")
+def test_failed_slice_is_heard_by_what_follows_it(pocl, run, way):
     failing = layer("fault", fault_fail_at=3)
     result = run.guarded(SUITE, "failure_is_heard_downstream", way, split="force", env=failing)
     assert result.out == "-5\n"
