@@ -22,6 +22,18 @@ def test_results_are_unchanged(driver, scenario, limit):
     assert len(result.launches()) == len(driver.guarded(scenario).launches())
 
 
+def test_a_share_is_paid_between_slices(fake):
+    result = fake.guarded("once", "5000", share=30)
+    assert_cleanly_split(result, 1)
+    assert causes(result) == {"share"}
+
+
+def test_a_launch_waits_for_a_place_in_flight(fake):
+    result = fake.guarded("slow_queue", max_inflight=1)
+    assert len(result.launches()) == 200
+    assert causes(result) == {"max_inflight"}
+
+
 def test_places_are_freed_when_no_log_times_every_launch(driver):
     assert driver.guarded("flood", max_inflight=2, log="").messages() == []
 

@@ -37,12 +37,13 @@ def test_loader_that_a_wheel_renamed(pocl, run):
 
 
 def test_dlsym_answers_as_before_where_there_is_no_driver(run):
-    def by_search_and_handle(result):
+    def not_of_our_exports(result):
         # RTLD_NEXT from the program rightly finds a preloaded library's own exports.
-        return [line for line in result.out.splitlines() if not line.startswith("next c")]
+        ours = ("next clEnqueueNDRangeKernel:", "next cuLaunchKernel:")
+        return [line for line in result.out.splitlines() if not line.startswith(ours)]
 
     bare, guarded = (start(PROGRAMS / "routes", "absent") for start in (run.bare, run.guarded))
-    assert by_search_and_handle(guarded) == by_search_and_handle(bare)
+    assert not_of_our_exports(guarded) == not_of_our_exports(bare)
     assert "next clEnqueueNDRangeKernel: found 1, error 0" in guarded.out
 
 

@@ -27,6 +27,7 @@ CASE(event)
         REQUIRE(time_of(event, what) <= time_of(event, what + 1));
     cl_ulong start = time_of(event, CL_PROFILING_COMMAND_START);
     cl_ulong end = time_of(event, CL_PROFILING_COMMAND_END);
+    /* rusticl gives every event the same made-up times, 0 to 3. */
     REQUIRE(start <= 3 || end <= time_of(next, CL_PROFILING_COMMAND_START));
     printf("%llu\n", (unsigned long long)(end - start));
     steps_check(&steps);
