@@ -6,14 +6,27 @@ $(BUILD)/bench/overhead: bench/overhead.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) $< -o $@ -lOpenCL -ldl
 
-.PHONY: bench bench-programs bench-splitting bench-throttling
+.PHONY: bench bench-programs bench-apps bench-splitting bench-throttling
 bench-programs: all $(BUILD)/bench/overhead
 
 bench: bench-programs
 	$(BENCH) bench/overhead.py $(BENCH_FLAGS)
+
+bench-apps: all $(APP_CALLERS)
+	$(BENCH) bench/apps.py $(BENCH_FLAGS)
 
 bench-splitting: test-programs
 	$(BENCH) bench/splitting.py $(BENCH_FLAGS)
 
 bench-throttling: test-programs
 	$(BENCH) bench/throttling.py $(or $(BENCH_FLAGS),opencl)
+
+ifdef NVCC_BUILD
+$(BUILD)/bench/cuda_timings: bench/cuda_timings.cu
+	@mkdir -p $(@D)
+	$(NVCC_BUILD) -arch=$(CUDA_ARCH) $< -o $@ -ldl
+
+.PHONY: bench-cuda
+bench-cuda: all $(BUILD)/bench/cuda_timings
+	$(BENCH) bench/cuda_bench.py $(BENCH_FLAGS)
+endif

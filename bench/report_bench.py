@@ -1,6 +1,6 @@
 """Measures `gpuguard report` on made-up logs, and exits with 1 if it misses a target.
 
-    python3 bench/report_bench.py [--build build] [LAUNCHES ...]
+    python3 bench/report_bench.py [LAUNCHES ...]
 
 The log is piped in, so ten million launches need no disk. Time is the command's own CPU time.
 """
@@ -13,6 +13,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from measuring import BUILD
 
 SECONDS_PER_MILLION, MOST_MIB, MOST_PAGE_MIB = 5, 100, 5
 BLOCK, KERNELS, PROCESSES = 10_000, 500, 8
@@ -58,7 +60,6 @@ def measure(command: list[str], launches: int) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", default="build")
     parser.add_argument("launches", nargs="*", type=int, default=[10**6, 10**7])
     arguments = parser.parse_args()
     if any(launches <= 0 or launches % BLOCK for launches in arguments.launches):
@@ -70,7 +71,7 @@ def main() -> int:
         outputs = {"text": [], "--html": ["--html", str(page)], "--trace": ["--trace", os.devnull]}
         for launches in arguments.launches:
             for name, flags in outputs.items():
-                seconds, mib = measure([f"{arguments.build}/gpuguard", "report", *flags], launches)
+                seconds, mib = measure([str(BUILD / "gpuguard"), "report", *flags], launches)
                 size = page.stat().st_size / 2**20 if name == "--html" else 0
                 shown = f"{size:.1f}" if size else ""
                 print(f"| {launches:,} | {name} | {seconds:.2f} | {mib:.1f} | {shown} |")

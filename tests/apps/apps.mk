@@ -20,10 +20,6 @@ $(APPS)/with_boost: tests/apps/with_boost.cpp
 	$(CXX) -DCL_TARGET_OPENCL_VERSION=300 $(CPPFLAGS) -Wall -Wextra $(if $(WERROR),-Werror) \
 	    $(CXXFLAGS) $(LDFLAGS) $< -o $@ -lOpenCL
 
-.PHONY: bench-apps
-bench-apps: all $(APP_CALLERS)
-	BUILD=$(BUILD) $(PYTHON) bench/apps.py $(BENCH_FLAGS)
-
 TEST_PROGRAMS += $(APPS)/overlap
 $(APPS)/overlap: $(BUILD)/obj/tests/apps/overlap.o $(BUILD)/obj/tests/opencl/programs/suite.o
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-# The CUDA examples, tests and benchmark. All need nvcc; none needs a GPU to be built.
+# The CUDA examples and tests. All need nvcc; none needs a GPU to be built.
 
 ifneq ($(and $(filter 1,$(HAVE_CUDA)),$(NVCC)),)
 
@@ -76,16 +76,9 @@ $(CUDA_TESTS)/throttled: tests/cuda/runtime/throttled.cu
 	@mkdir -p $(@D)
 	$(NVCC_BUILD) -arch=$(CUDA_ARCH) $< -o $@
 
-$(BUILD)/bench/cuda_timings: bench/cuda_timings.cu
-	@mkdir -p $(@D)
-	$(NVCC_BUILD) -arch=$(CUDA_ARCH) $< -o $@ -ldl
-
-.PHONY: cuda-gpu-programs bench-cuda
+.PHONY: cuda-gpu-programs
 cuda-gpu-programs: $(CUDA_FEATURES) $(CUDA_TESTS)/hazards $(CUDA_TESTS)/throttled
 test-gpu: cuda-gpu-programs
-
-bench-cuda: all $(BUILD)/bench/cuda_timings
-	BUILD=$(BUILD) $(PYTHON) bench/cuda_bench.py $(BENCH_FLAGS)
 
 endif
 endif
