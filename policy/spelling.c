@@ -1,5 +1,7 @@
 #include "policy/spelling.h"
 
+#include "policy/numbers.h"
+
 #include <string.h>
 
 enum { LONGEST_WORD = 32 };
@@ -34,11 +36,6 @@ bool gg_same_word(const char *a, const char *b)
     return agree(a, b, strlen(b) + 1);
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Letters to add, drop or change, or pairs of neighbours to swap. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
@@ -47,10 +44,10 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         for (size_t j = 0; j <= b_length; j++) {
             size_t best = i + j;
             if (i && j)
-                best = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                             cost[i - 1][j - 1] + !agree(a + i - 1, b + j - 1, 1));
+                best = gg_min(gg_min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                              cost[i - 1][j - 1] + !agree(a + i - 1, b + j - 1, 1));
             if (i > 1 && j > 1 && agree(a + i - 1, b + j - 2, 1) && agree(a + i - 2, b + j - 1, 1))
-                best = least(best, cost[i - 2][j - 2] + 1U);
+                best = gg_min(best, cost[i - 2][j - 2] + 1U);
             cost[i][j] = (unsigned char)best;
         }
     }
@@ -60,7 +57,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 /* As LOG is to LOG_FILE, or LEVEL to LOGLEVEL. */
 static bool share_an_end(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-    size_t shared = least(a_length, b_length);
+    size_t shared = gg_min(a_length, b_length);
     return shared >= 3 &&
            (agree(a, b, shared) || agree(a + a_length - shared, b + b_length - shared, shared));
 }

@@ -14,6 +14,14 @@ struct gg_word {
     uint64_t number;
 };
 
+#define GG_WORDS(...) ((const struct gg_word[]){__VA_ARGS__, {NULL, 0}})
+
+/* The ways to say on (1) and off (0). */
+extern const struct gg_word *const gg_switch_words;
+
+/* In any letter case. NULL if `text` is not among the words, which may be NULL too. */
+const struct gg_word *gg_find_word(const struct gg_word *words, const char *text);
+
 enum gg_storage { GG_AS_NUMBER, GG_AS_TEXT, GG_AS_PATH, GG_AS_PATH_PATTERN };
 /* What the number means for a kind that is not stored as one. */
 enum { GG_TEXT_NONE, GG_TEXT_DEFAULT, GG_TEXT_AS_TYPED };
