@@ -1,6 +1,7 @@
 #include "policy/settings.h"
 
 #include "host/clock.h"
+#include "policy/numbers.h"
 #include "policy/spelling.h"
 
 #include <fnmatch.h>
@@ -13,6 +14,8 @@
 #define PREFIX_LENGTH (sizeof GG_SETTING_PREFIX - 1)
 #define USUAL_SLICE (100 * GG_MS)
 #define ONE_FRAME (16 * GG_MS)
+
+enum { VARIABLE_SIZE = 64 };
 
 /* A new setting needs a member, a row here and, unless its default is zero, one in `defaults`.
  * Then run `make docs`. */
@@ -71,23 +74,25 @@ struct gg_setting_copy {
     char text[];
 };
 
-struct reader {
-    struct gg_settings *settings;
-    char *const *environment;
-    gg_complaint *complain;
-    void *context;
-};
-
-static const char *look_up(char *const *environment, const char *prefix, const char *name)
+static const char *variable_of(const char *name, char variable[VARIABLE_SIZE])
 {
-    size_t start = strlen(prefix), length = strlen(name);
-    for (; environment && *environment; environment++) {
-        const char *entry = *environment;
-        if (!strncmp(entry, prefix, start) && !strncmp(entry + start, name, length) &&
-            entry[start + length] == '=')
-            return entry + start + length + 1;
-    }
-    return NULL;
+    snprintf(variable, VARIABLE_SIZE, GG_SETTING_PREFIX "%s", name);
+    return variable;
+}
+
+/* NULL if this entry of the environment is another variable's. */
+static const char *value_in(const char *entry, const char *variable)
+{
+    size_t length = strlen(variable);
+    return !strncmp(entry, variable, length) && entry[length] == '=' ? entry + length + 1 : NULL;
+}
+
+static const char *look_up(char *const *environment, const char *variable)
+{
+    const char *value = NULL;
+    for (; !value && environment && *environment; environment++)
+        value = value_in(*environment, variable);
+    return value;
 }
 
 static const char *keep_joined(struct gg_settings *settings, const char *head, const char *tail)
@@ -102,13 +107,13 @@ static const char *keep_joined(struct gg_settings *settings, const char *head, c
     return copy->text;
 }
 
-static const char *default_cache(const struct reader *reader)
+static const char *default_cache(struct gg_settings *settings, char *const *environment)
 {
-    const char *caches = look_up(reader->environment, "", "XDG_CACHE_HOME");
+    const char *caches = look_up(environment, "XDG_CACHE_HOME");
     if (caches && *caches == '/')
-        return keep_joined(reader->settings, caches, "/gpuguard");
-    const char *home = look_up(reader->environment, "", "HOME");
-    return home && *home == '/' ? keep_joined(reader->settings, home, "/.cache/gpuguard") : NULL;
+        return keep_joined(settings, caches, "/gpuguard");
+    const char *home = look_up(environment, "HOME");
+    return home && *home == '/' ? keep_joined(settings, home, "/.cache/gpuguard") : NULL;
 }
 
 static void store_number(void *member, size_t size, uint64_t number)
@@ -129,12 +134,11 @@ static uint64_t load_number(const void *member, size_t size)
 }
 
 /* No shell expands the tilde of a quoted value, or of --log=~/file. */
-static void store_text(const struct reader *reader, const char **member, const char *text,
-                       bool is_path)
+static void store_text(struct gg_settings *settings, const char **member, const char *text,
+                       const char *home)
 {
-    const char *home = look_up(reader->environment, "", "HOME");
-    bool at_home = is_path && home && text[0] == '~' && (text[1] == '/' || !text[1]);
-    const char *copy = keep_joined(reader->settings, at_home ? home : "", text + at_home);
+    bool at_home = home && text[0] == '~' && (text[1] == '/' || !text[1]);
+    const char *copy = keep_joined(settings, at_home ? home : "", text + at_home);
     if (copy)
         *member = copy;
 }
@@ -142,13 +146,21 @@ static void store_text(const struct reader *reader, const char **member, const c
 static void refuse_value(const struct gg_value_kind *kind, const char *text, const char *called,
                          gg_complaint *complain, void *context)
 {
+    if (!complain)
+        return;
     char nearest[GG_NUMBER_SIZE], sentence[320];
     bool near = gg_value_suggest(kind, text, nearest);
     snprintf(sentence, sizeof sentence, "%s cannot be \"%.48s%s\": it takes %s%s%s%s", called, text,
              strlen(text) > 48 ? "..." : "", kind->forms, near ? " (did you mean " : "",
              near ? nearest : "", near ? "?)" : "");
-    if (complain)
-        complain(sentence, context);
+    complain(sentence, context);
+}
+
+/* An empty value is valid, and has no number. */
+static bool parse_typed(const struct gg_value_kind *kind, const char *typed,
+                        char text[GG_VALUE_SIZE], uint64_t *number)
+{
+    return gg_value_tidy(typed, text) && (!*text || gg_value_parse(kind, text, number));
 }
 
 bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, const char *called,
@@ -156,53 +168,58 @@ bool gg_setting_accepts(const struct gg_setting *setting, const char *typed, con
 {
     char text[GG_VALUE_SIZE];
     uint64_t number;
-    if (gg_value_tidy(typed, text) && (!*text || gg_value_parse(setting->kind, text, &number)))
+    if (parse_typed(setting->kind, typed, text, &number))
         return true;
     refuse_value(setting->kind, text, called, complain, context);
     return false;
 }
 
-static void read_setting(const struct reader *reader, const struct gg_setting *setting,
-                         const char *typed)
+void gg_setting_store(const struct gg_setting *setting, struct gg_settings *settings,
+                      const char *typed, char *const *environment)
 {
-    char text[GG_VALUE_SIZE], called[64];
-    bool fits = typed && gg_value_tidy(typed, text);
-    if (!typed || !*text)
-        return;
+    char text[GG_VALUE_SIZE];
     uint64_t number;
-    void *member = (char *)reader->settings + setting->offset;
-    if (!fits || !gg_value_parse(setting->kind, text, &number)) {
-        snprintf(called, sizeof called, GG_SETTING_PREFIX "%s", setting->name);
-        refuse_value(setting->kind, text, called, reader->complain, reader->context);
-    } else if (setting->kind->storage == GG_AS_NUMBER) {
+    if (!parse_typed(setting->kind, typed, text, &number) || !*text)
+        return;
+    void *member = (char *)settings + setting->offset;
+    bool is_path = setting->kind->storage != GG_AS_TEXT;
+    if (setting->kind->storage == GG_AS_NUMBER)
         store_number(member, setting->size, number);
-    } else if (number == GG_TEXT_NONE) {
+    else if (number == GG_TEXT_NONE)
         *(const char **)member = NULL;
-    } else if (number == GG_TEXT_AS_TYPED) {
-        store_text(reader, member, text, setting->kind->storage != GG_AS_TEXT);
-    }
+    else if (number == GG_TEXT_AS_TYPED)
+        store_text(settings, member, text, is_path ? look_up(environment, "HOME") : NULL);
 }
 
-static void check_name(const struct reader *reader, const char *entry)
+/* `name` starts with the prefix. */
+static void refuse_name(const char *name, size_t length, gg_complaint *complain, void *context)
 {
-    size_t length = strcspn(entry, "=");
-    if (!gg_starts_with(entry, GG_SETTING_PREFIX) || !entry[length] || !entry[length + 1])
-        return;
-    struct gg_guess guess = {.typed = entry + PREFIX_LENGTH, .length = length - PREFIX_LENGTH};
+    struct gg_guess guess = {.typed = name + PREFIX_LENGTH, .length = length - PREFIX_LENGTH};
     for (size_t i = 0; i < gg_setting_count; i++)
         gg_guess_offer(&guess, gg_setting_table[i].name);
-    if (guess.best && guess.distance == 0 && !strncmp(entry, GG_SETTING_PREFIX, PREFIX_LENGTH) &&
-        !strncmp(guess.typed, guess.best, guess.length))
-        return;
     char sentence[192];
-    int shown = length < 64 ? (int)length : 64;
+    int shown = (int)gg_min(length, VARIABLE_SIZE);
     if (guess.best)
         snprintf(sentence, sizeof sentence, "%.*s is not a setting (did you mean %s%s?)", shown,
-                 entry, GG_SETTING_PREFIX, guess.best);
+                 name, GG_SETTING_PREFIX, guess.best);
     else
         snprintf(sentence, sizeof sentence,
-                 "%.*s is not a setting (`gpuguard run --help` lists them)", shown, entry);
-    reader->complain(sentence, reader->context);
+                 "%.*s is not a setting (`gpuguard run --help` lists them)", shown, name);
+    complain(sentence, context);
+}
+
+/* Whether an entry of the environment gives a value to a name that looks like ours, but is not. */
+static bool is_misspelt(const char *entry)
+{
+    const char *equals = strchr(entry, '=');
+    if (!gg_starts_with(entry, GG_SETTING_PREFIX) || !equals || !equals[1])
+        return false;
+    for (size_t i = 0; i < gg_setting_count; i++) {
+        char variable[VARIABLE_SIZE];
+        if (value_in(entry, variable_of(gg_setting_table[i].name, variable)))
+            return false;
+    }
+    return true;
 }
 
 void gg_settings_read(struct gg_settings *settings, char *const *environment,
@@ -211,32 +228,29 @@ void gg_settings_read(struct gg_settings *settings, char *const *environment,
     *settings = defaults;
     if (!environment)
         return;
-    struct reader reader = {settings, environment, complain, context};
-    settings->cache = default_cache(&reader);
-    for (size_t i = 0; i < gg_setting_count; i++)
-        read_setting(&reader, &gg_setting_table[i],
-                     look_up(environment, GG_SETTING_PREFIX, gg_setting_table[i].name));
+    settings->cache = default_cache(settings, environment);
+    for (size_t i = 0; i < gg_setting_count; i++) {
+        const struct gg_setting *setting = &gg_setting_table[i];
+        char variable[VARIABLE_SIZE];
+        const char *typed = look_up(environment, variable_of(setting->name, variable));
+        if (typed && gg_setting_accepts(setting, typed, variable, complain, context))
+            gg_setting_store(setting, settings, typed, environment);
+    }
     for (; complain && *environment; environment++)
-        check_name(&reader, *environment);
+        if (is_misspelt(*environment))
+            refuse_name(*environment, strcspn(*environment, "="), complain, context);
 }
 
 const struct gg_setting *gg_setting_find(const char *name, gg_complaint *complain, void *context)
 {
-    char entry[96];
     name += gg_starts_with(name, GG_SETTING_PREFIX) ? PREFIX_LENGTH : 0;
     for (size_t i = 0; i < gg_setting_count; i++)
         if (gg_same_word(name, gg_setting_table[i].name))
             return &gg_setting_table[i];
-    snprintf(entry, sizeof entry, GG_SETTING_PREFIX "%.64s=any", name);
+    char variable[VARIABLE_SIZE];
     if (complain)
-        check_name(&(struct reader){.complain = complain, .context = context}, entry);
+        refuse_name(variable, strlen(variable_of(name, variable)), complain, context);
     return NULL;
-}
-
-void gg_setting_store(const struct gg_setting *setting, struct gg_settings *settings,
-                      const char *typed, char *const *environment)
-{
-    read_setting(&(struct reader){settings, environment, NULL, NULL}, setting, typed);
 }
 
 void gg_settings_release(struct gg_settings *settings)

@@ -174,6 +174,16 @@ static void an_unknown_name_gets_the_nearest(void **state)
     }
 }
 
+static void a_name_that_is_not_found_gets_a_complaint(void **state)
+{
+    (void)state;
+    complaints = 0;
+    assert_non_null(gg_setting_find("gpuguard_slice", note, NULL));
+    assert_null(gg_setting_find("SLICE=20ms", note, NULL));
+    assert_int_equal(complaints, 1);
+    assert_non_null(strstr(complaint, "mean GPUGUARD_SLICE?"));
+}
+
 static void whatever_is_shown_or_suggested_reads_back(void **state)
 {
     (void)state;
@@ -226,6 +236,7 @@ int main(void)
         cmocka_unit_test(values_are_read_as_people_type_them),
         cmocka_unit_test(a_refused_value_gets_one_complaint_and_the_default),
         cmocka_unit_test(an_unknown_name_gets_the_nearest),
+        cmocka_unit_test(a_name_that_is_not_found_gets_a_complaint),
         cmocka_unit_test(whatever_is_shown_or_suggested_reads_back),
         cmocka_unit_test(the_slice_follows_the_watchdog),
         cmocka_unit_test(globs_match_bytes_in_any_locale),
