@@ -26,7 +26,7 @@ static void apply_options(struct gg_draft *draft, const struct gg_kernel_parts *
         return;
     gg_trim_second_encoding(draft);
     if (options & GG_SHADOW_NO_VARIABLES)
-        gg_shrink_variables(draft);
+        gg_trim_variables(draft);
     if (options & GG_SHADOW_ALONE)
         gg_trim_other_kernels(draft, kernel);
 }

@@ -12,7 +12,7 @@ enum relocation_type {
     HIGH_HALF_IN_INSTRUCTION = 57,
 };
 
-enum { IMMEDIATE_OFFSET = 4, SHRUNK_SIZE = 8, WORTH_SHRINKING = 64 << 10 };
+enum { IMMEDIATE_OFFSET = 4 };
 
 struct variable {
     bool asked, found;
@@ -189,30 +189,4 @@ enum gg_image_status gg_share_constants(const struct gg_cubin *cubin,
         names = stpcpy(names, symbol.name) + 1;
     }
     return GG_IMAGE_OK;
-}
-
-/* Every variable keeps a few bytes of its own, as the driver expects. */
-static void shrink_section(struct gg_draft *draft, size_t section)
-{
-    uint64_t end = 0;
-    for (size_t i = 1; i < draft->original->symbol_count; i++) {
-        Elf64_Sym symbol = gg_draft_symbol(draft, i);
-        if (symbol.st_shndx != section || ELF64_ST_TYPE(symbol.st_info) == STT_SECTION)
-            continue;
-        symbol.st_value = end;
-        symbol.st_size = SHRUNK_SIZE;
-        end += SHRUNK_SIZE;
-        gg_draft_set_symbol(draft, i, &symbol);
-    }
-    draft->sections[section].now.header.sh_size = end;
-}
-
-void gg_shrink_variables(struct gg_draft *draft)
-{
-    for (size_t i = 1; i < draft->original->section_count; i++) {
-        const struct gg_section *section = &draft->original->sections[i];
-        if (section->header.sh_type == SHT_NOBITS && section->header.sh_size >= WORTH_SHRINKING &&
-            strcmp(section->name, ".nv.global") == 0)
-            shrink_section(draft, i);
-    }
 }

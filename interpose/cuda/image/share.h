@@ -13,7 +13,5 @@ enum gg_image_status gg_share_variables(struct gg_draft *draft,
 enum gg_image_status gg_share_constants(const struct gg_cubin *cubin,
                                         const struct gg_shadow_request *request,
                                         struct gg_shadow_image *shadow);
-/* After gg_share_variables, the kernel uses none of the shadow's zero-initialised variables. */
-void gg_shrink_variables(struct gg_draft *draft);
 
 #endif

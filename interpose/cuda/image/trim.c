@@ -11,6 +11,8 @@
  * symbol. In two of the lists, as among the prototypes, it ends with a string, not a symbol. */
 enum { PAIR_SIZE = 8, ADDRESS_TAKEN_LIST = -2, INDIRECT_CALL_LIST = -3 };
 
+enum { SHRUNK_SIZE = 8, WORTH_SHRINKING = 64 << 10 };
+
 struct trimming {
     struct gg_draft *draft;
     const struct gg_kernel_parts *kernel;
@@ -23,6 +25,32 @@ void gg_trim_second_encoding(struct gg_draft *draft)
     for (size_t i = 1; i < draft->original->section_count; i++)
         if (gg_section_is_second_encoding(&draft->sections[i].now))
             draft->sections[i].dropped = true;
+}
+
+/* Every variable keeps a few bytes of its own, as the driver expects. */
+static void shrink_section(struct gg_draft *draft, size_t section)
+{
+    uint64_t end = 0;
+    for (size_t i = 1; i < draft->original->symbol_count; i++) {
+        Elf64_Sym symbol = gg_draft_symbol(draft, i);
+        if (symbol.st_shndx != section || ELF64_ST_TYPE(symbol.st_info) == STT_SECTION)
+            continue;
+        symbol.st_value = end;
+        symbol.st_size = SHRUNK_SIZE;
+        end += SHRUNK_SIZE;
+        gg_draft_set_symbol(draft, i, &symbol);
+    }
+    draft->sections[section].now.header.sh_size = end;
+}
+
+void gg_trim_variables(struct gg_draft *draft)
+{
+    for (size_t i = 1; i < draft->original->section_count; i++) {
+        const struct gg_section *section = &draft->original->sections[i];
+        if (section->header.sh_type == SHT_NOBITS && section->header.sh_size >= WORTH_SHRINKING &&
+            strcmp(section->name, ".nv.global") == 0)
+            shrink_section(draft, i);
+    }
 }
 
 static bool is_unneeded(const struct gg_kernel_parts *kernel, size_t index)
