@@ -22,6 +22,9 @@ enum gg_attribute_id {
 /* A record is a u8 format, a u8 id, and a u16 that is the value or the size of what follows. */
 enum { GG_FORMAT_FLAG = 1, GG_FORMAT_U16 = 3, GG_FORMAT_SIZED = 4, GG_ATTRIBUTE_HEADER_SIZE = 4 };
 
+/* The last u32 of GG_ATTRIBUTE_PARAMETER. The flags say that it is in a constant bank. */
+enum { GG_PARAMETER_SIZE_SHIFT = 18, GG_PARAMETER_IN_BANK = 0x1f000 };
+
 struct gg_attribute {
     unsigned id;
     size_t start, end; /* Within the section. */

@@ -31,6 +31,11 @@ bool gg_section_is_for_debugger(const struct gg_section *section)
     return gg_has_prefix(section->name, ".debug_") || gg_has_prefix(section->name, ".nv_debug_");
 }
 
+bool gg_section_holds_constants(const struct gg_section *section)
+{
+    return strcmp(section->name, ".nv.constant3") == 0;
+}
+
 /* ABI 7 does not set SHF_INFO_LINK, so go by what the other meanings of sh_info are. */
 size_t gg_section_parent(const struct gg_section *section)
 {

@@ -61,6 +61,8 @@ bool gg_section_is_stored(const Elf64_Shdr *header);
 bool gg_section_is_code(const struct gg_section *section);
 bool gg_section_is_second_encoding(const struct gg_section *section);
 bool gg_section_is_for_debugger(const struct gg_section *section);
+/* The bank of the program's __constant__ variables. */
+bool gg_section_holds_constants(const struct gg_section *section);
 /* The section that this one describes or serves, or 0. */
 size_t gg_section_parent(const struct gg_section *section);
 /* The code that a section is, or belongs to; 0 if it belongs to the whole module. */

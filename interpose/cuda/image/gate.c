@@ -13,9 +13,6 @@
 /* The compiler ends code in at least one line of padding, which the processor fetches ahead. */
 enum { CODE_LINE = 128, MAX_CHECK_SIZE = 512, MAX_CHECK_REGISTERS = 24 };
 
-/* In the record of a small parameter: it is in a constant bank. */
-enum { PARAMETER_IN_BANK = 0x1f000, PARAMETER_SIZE_SHIFT = 18 };
-
 /* The size of the check up to and with its exit, or 0 unless it runs straight there. */
 static size_t measure_check(const struct gg_kernel_parts *check)
 {
@@ -94,7 +91,7 @@ static void add_parameter(struct gg_draft *draft, const struct gg_kernel_parts *
         record_header(GG_FORMAT_SIZED,
                       large ? GG_ATTRIBUTE_LARGE_PARAMETER : GG_ATTRIBUTE_PARAMETER, 12),
         0, kernel->parameter_count | kernel->range_offset << 16,
-        large ? size : size << PARAMETER_SIZE_SHIFT | PARAMETER_IN_BANK};
+        large ? size : size << GG_PARAMETER_SIZE_SHIFT | GG_PARAMETER_IN_BANK};
 
     set_record(draft, kernel->info, &total, sizeof total);
     set_record(draft, kernel->info, bank, sizeof bank);

@@ -74,7 +74,7 @@ static bool takes_function_address(const struct gg_cubin *cubin, size_t target,
                                    const struct gg_symbol *symbol)
 {
     const struct gg_section *place = &cubin->sections[target];
-    bool in_variable = place->header.sh_flags & SHF_WRITE || !strcmp(place->name, ".nv.constant3");
+    bool in_variable = place->header.sh_flags & SHF_WRITE || gg_section_holds_constants(place);
     return symbol->type == STT_FUNC && symbol->section && !in_variable &&
            symbol->section != gg_cubin_owner(cubin, target) &&
            relocation->type != RELOCATION_CALL_47 && relocation->type != RELOCATION_CALL_55;
@@ -125,7 +125,7 @@ static enum gg_image_status section_hazard(const struct gg_kernel_parts *kernel,
     if (section->header.sh_type == GG_SHT_INFO)
         return info_hazard(kernel, index);
     /* A pointer into the shadow's copy could be kept, and the copy is only fresh during slices. */
-    if (kernel->traits & GG_SASS_CONSTANT_ADDRESS && strcmp(section->name, ".nv.constant3") == 0)
+    if (kernel->traits & GG_SASS_CONSTANT_ADDRESS && gg_section_holds_constants(section))
         return GG_IMAGE_CONSTANT_ADDRESS;
     return is_unknown_bank(section) ? GG_IMAGE_CONSTANT_BANK : relocations_hazard(kernel, section);
 }

@@ -22,6 +22,16 @@ static bool find_symbol(struct gg_kernel_parts *kernel, const char *name)
     return false;
 }
 
+static size_t symbol_of_section(const struct gg_cubin *cubin, size_t section)
+{
+    for (size_t i = 1; i < cubin->symbol_count; i++) {
+        struct gg_symbol symbol = gg_cubin_symbol(cubin, i);
+        if (symbol.type == STT_SECTION && symbol.section == section)
+            return i;
+    }
+    return 0;
+}
+
 static bool find_sections(struct gg_kernel_parts *kernel)
 {
     const struct gg_cubin *cubin = kernel->cubin;
@@ -38,11 +48,7 @@ static bool find_sections(struct gg_kernel_parts *kernel)
                  gg_has_prefix(section->name, ".nv.constant0."))
             kernel->bank = i;
     }
-    for (size_t i = 1; i < cubin->symbol_count && kernel->bank && !kernel->bank_symbol; i++) {
-        struct gg_symbol other = gg_cubin_symbol(cubin, i);
-        if (other.type == STT_SECTION && other.section == kernel->bank)
-            kernel->bank_symbol = i;
-    }
+    kernel->bank_symbol = kernel->bank ? symbol_of_section(cubin, kernel->bank) : 0;
     /* This excludes the compiler's unlinked kernels, whose banks have a type of their own. */
     const struct gg_section *code = &cubin->sections[kernel->code];
     return kernel->info && kernel->bank_symbol && symbol.entry.st_value == 0 &&
@@ -154,9 +160,10 @@ static bool read_parameters(const struct gg_kernel_parts *kernel, struct gg_para
         if (!is_parameter(&attribute))
             continue;
         uint32_t ordinal = gg_load(attribute.value + 4, 2), last = gg_load(attribute.value + 8, 4);
-        struct gg_parameter parameter = {
-            .offset = gg_load(attribute.value + 6, 2),
-            .size = attribute.id == GG_ATTRIBUTE_PARAMETER ? last >> 18 : last & 0xffff};
+        struct gg_parameter parameter = {.offset = gg_load(attribute.value + 6, 2),
+                                         .size = attribute.id == GG_ATTRIBUTE_PARAMETER
+                                                     ? last >> GG_PARAMETER_SIZE_SHIFT
+                                                     : last & 0xffff};
         if (ordinal >= kernel->parameter_count || parameters[ordinal].size || !parameter.size ||
             !gg_fits(parameter.offset, parameter.size, kernel->parameter_bytes))
             return false;

@@ -41,7 +41,7 @@ static bool is_read_only(const struct gg_cubin *cubin, const struct gg_symbol *s
 static bool is_constant(const struct gg_cubin *cubin, const struct gg_symbol *symbol)
 {
     return symbol->type == STT_OBJECT && symbol->entry.st_size &&
-           strcmp(cubin->sections[symbol->section].name, ".nv.constant3") == 0;
+           gg_section_holds_constants(&cubin->sections[symbol->section]);
 }
 
 /* Linked files may each have a local variable of one name, and the driver tells only one. */
