@@ -5,13 +5,13 @@
 
 enum { PUBLIC_TRAITS = GG_NODE_HAS_BODY - 1 };
 
-struct gg_draft_node {
+struct gg_sketch_node {
     const char *name; /* NULL for a declaration */
     uint32_t traits, edge_count;
     uint32_t index; /* in the graph */
 };
 
-struct gg_draft_edge {
+struct gg_sketch_edge {
     uint32_t from, to;
 };
 
@@ -49,95 +49,95 @@ size_t gg_graph_size(const struct gg_graph *graph)
            graph->edge_count * sizeof(uint32_t) + graph->text_size;
 }
 
-void gg_draft_begin(struct gg_draft *draft, struct gg_scan *scan)
+void gg_sketch_begin(struct gg_sketch *sketch, struct gg_scan *scan)
 {
-    *draft = (struct gg_draft){.scan = scan};
-    gg_draft_add_node(draft);
+    *sketch = (struct gg_sketch){.scan = scan};
+    gg_sketch_add_node(sketch);
 }
 
-uint32_t gg_draft_add_node(struct gg_draft *draft)
+uint32_t gg_sketch_add_node(struct gg_sketch *sketch)
 {
-    draft->nodes = gg_arena_grow(draft->scan, &draft->scan->lasting, draft->nodes,
-                                 draft->node_count, sizeof *draft->nodes);
-    draft->nodes[draft->node_count] = (struct gg_draft_node){0};
-    return draft->node_count++;
+    sketch->nodes = gg_arena_grow(sketch->scan, &sketch->scan->lasting, sketch->nodes,
+                                  sketch->node_count, sizeof *sketch->nodes);
+    sketch->nodes[sketch->node_count] = (struct gg_sketch_node){0};
+    return sketch->node_count++;
 }
 
-void gg_draft_mark(struct gg_draft *draft, uint32_t node, unsigned traits)
+void gg_sketch_mark(struct gg_sketch *sketch, uint32_t node, unsigned traits)
 {
-    draft->nodes[node].traits |= traits;
+    sketch->nodes[node].traits |= traits;
 }
 
-void gg_draft_link(struct gg_draft *draft, uint32_t from, uint32_t to)
+void gg_sketch_link(struct gg_sketch *sketch, uint32_t from, uint32_t to)
 {
-    draft->edges = gg_arena_grow(draft->scan, &draft->scan->lasting, draft->edges,
-                                 draft->edge_count, sizeof *draft->edges);
-    draft->edges[draft->edge_count++] = (struct gg_draft_edge){from, to};
-    draft->nodes[from].edge_count++;
+    sketch->edges = gg_arena_grow(sketch->scan, &sketch->scan->lasting, sketch->edges,
+                                  sketch->edge_count, sizeof *sketch->edges);
+    sketch->edges[sketch->edge_count++] = (struct gg_sketch_edge){from, to};
+    sketch->nodes[from].edge_count++;
 }
 
-static uint32_t node_of(struct gg_draft *draft, struct gg_symbol *name)
+static uint32_t node_of(struct gg_sketch *sketch, struct gg_symbol *name)
 {
     if (!name->node) {
-        name->node = gg_draft_add_node(draft);
-        draft->nodes[name->node].name = name->name;
+        name->node = gg_sketch_add_node(sketch);
+        sketch->nodes[name->node].name = name->name;
     }
     return name->node;
 }
 
-void gg_draft_use(struct gg_draft *draft, uint32_t declaration, struct gg_symbol *name)
+void gg_sketch_use(struct gg_sketch *sketch, uint32_t declaration, struct gg_symbol *name)
 {
     if (name->last_user != declaration)
-        gg_draft_link(draft, declaration, node_of(draft, name));
+        gg_sketch_link(sketch, declaration, node_of(sketch, name));
     name->last_user = declaration;
 }
 
-void gg_draft_define(struct gg_draft *draft, struct gg_symbol *name, uint32_t declaration)
+void gg_sketch_define(struct gg_sketch *sketch, struct gg_symbol *name, uint32_t declaration)
 {
-    gg_draft_link(draft, node_of(draft, name), declaration);
+    gg_sketch_link(sketch, node_of(sketch, name), declaration);
 }
 
 static int names_first(const void *first, const void *second)
 {
-    const struct gg_draft_node *a = *(struct gg_draft_node *const *)first;
-    const struct gg_draft_node *b = *(struct gg_draft_node *const *)second;
+    const struct gg_sketch_node *a = *(struct gg_sketch_node *const *)first;
+    const struct gg_sketch_node *b = *(struct gg_sketch_node *const *)second;
     return a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
 }
 
-static void fill_graph(struct gg_graph *graph, const struct gg_draft *draft,
-                       struct gg_draft_node **sorted)
+static void fill_graph(struct gg_graph *graph, const struct gg_sketch *sketch,
+                       struct gg_sketch_node **sorted)
 {
     char *text = text_of(graph), *out = text;
     uint32_t edges = 0;
-    for (uint32_t i = 0; i < draft->node_count; i++) {
+    for (uint32_t i = 0; i < sketch->node_count; i++) {
         graph->nodes[i] = (struct node){sorted[i]->name ? out - text : 0, sorted[i]->traits, edges};
         if (sorted[i]->name)
             out = stpcpy(out, sorted[i]->name) + 1;
         edges += sorted[i]->edge_count;
         sorted[i]->index = i;
     }
-    for (uint32_t i = 0; i < draft->edge_count; i++) {
-        struct node *from = &graph->nodes[draft->nodes[draft->edges[i].from].index];
-        edges_of(graph)[from->edges_end++] = draft->nodes[draft->edges[i].to].index;
+    for (uint32_t i = 0; i < sketch->edge_count; i++) {
+        struct node *from = &graph->nodes[sketch->nodes[sketch->edges[i].from].index];
+        edges_of(graph)[from->edges_end++] = sketch->nodes[sketch->edges[i].to].index;
     }
 }
 
-struct gg_graph *gg_draft_finish(struct gg_draft *draft, unsigned traits)
+struct gg_graph *gg_sketch_finish(struct gg_sketch *sketch, unsigned traits)
 {
     struct gg_graph counts = {
-        .traits = traits, .node_count = draft->node_count, .edge_count = draft->edge_count};
-    struct gg_draft_node **sorted = gg_scan_new(draft->scan, draft->node_count * sizeof *sorted);
-    for (uint32_t i = 0; i < draft->node_count; i++) {
-        sorted[i] = &draft->nodes[i];
+        .traits = traits, .node_count = sketch->node_count, .edge_count = sketch->edge_count};
+    struct gg_sketch_node **sorted = gg_scan_new(sketch->scan, sketch->node_count * sizeof *sorted);
+    for (uint32_t i = 0; i < sketch->node_count; i++) {
+        sorted[i] = &sketch->nodes[i];
         counts.name_count += sorted[i]->name != NULL;
         counts.text_size += sorted[i]->name ? strlen(sorted[i]->name) + 1 : 0;
     }
-    qsort(sorted, draft->node_count, sizeof *sorted, names_first);
+    qsort(sorted, sketch->node_count, sizeof *sorted, names_first);
     struct gg_graph *graph = malloc(gg_graph_size(&counts));
     if (!graph)
-        gg_scan_out_of_memory(draft->scan);
+        gg_scan_out_of_memory(sketch->scan);
     *graph = counts;
-    fill_graph(graph, draft, sorted);
+    fill_graph(graph, sketch, sorted);
     return graph;
 }
 

@@ -16,21 +16,21 @@ enum {
 struct gg_graph;
 
 /* A graph being made. Node 0 stands for none. */
-struct gg_draft {
+struct gg_sketch {
     struct gg_scan *scan;
-    struct gg_draft_node *nodes;
-    struct gg_draft_edge *edges;
+    struct gg_sketch_node *nodes;
+    struct gg_sketch_edge *edges;
     uint32_t node_count, edge_count;
 };
 
-void gg_draft_begin(struct gg_draft *draft, struct gg_scan *scan);
-uint32_t gg_draft_add_node(struct gg_draft *draft);
-void gg_draft_mark(struct gg_draft *draft, uint32_t node, unsigned traits);
-void gg_draft_link(struct gg_draft *draft, uint32_t from, uint32_t to);
-void gg_draft_use(struct gg_draft *draft, uint32_t declaration, struct gg_symbol *name);
-void gg_draft_define(struct gg_draft *draft, struct gg_symbol *name, uint32_t declaration);
+void gg_sketch_begin(struct gg_sketch *sketch, struct gg_scan *scan);
+uint32_t gg_sketch_add_node(struct gg_sketch *sketch);
+void gg_sketch_mark(struct gg_sketch *sketch, uint32_t node, unsigned traits);
+void gg_sketch_link(struct gg_sketch *sketch, uint32_t from, uint32_t to);
+void gg_sketch_use(struct gg_sketch *sketch, uint32_t declaration, struct gg_symbol *name);
+void gg_sketch_define(struct gg_sketch *sketch, struct gg_symbol *name, uint32_t declaration);
 /* `traits` are those of every kernel. The result is to be freed. */
-struct gg_graph *gg_draft_finish(struct gg_draft *draft, unsigned traits);
+struct gg_graph *gg_sketch_finish(struct gg_sketch *sketch, unsigned traits);
 
 size_t gg_graph_size(const struct gg_graph *graph);
 /* True if these bytes, from malloc, are safe to use as a graph. */

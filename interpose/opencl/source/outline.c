@@ -34,7 +34,7 @@ struct fork {
 
 struct gg_outline {
     struct gg_scan *scan;
-    struct gg_draft draft;
+    struct gg_sketch sketch;
     struct position at;
     struct gg_symbol *callee; /* the latest name, if a call would make it an intrinsic */
     bool is_lost;
@@ -46,20 +46,20 @@ struct gg_outline *gg_outline_new(struct gg_scan *scan)
 {
     struct gg_outline *outline = gg_scan_new(scan, sizeof *outline);
     outline->scan = scan;
-    gg_draft_begin(&outline->draft, scan);
+    gg_sketch_begin(&outline->sketch, scan);
     return outline;
 }
 
 static uint32_t declaration(struct gg_outline *outline)
 {
     if (!outline->at.node)
-        outline->at.node = gg_draft_add_node(&outline->draft);
+        outline->at.node = gg_sketch_add_node(&outline->sketch);
     return outline->at.node;
 }
 
 void gg_outline_add_traits(struct gg_outline *outline, unsigned traits)
 {
-    gg_draft_mark(&outline->draft, declaration(outline), traits);
+    gg_sketch_mark(&outline->sketch, declaration(outline), traits);
 }
 
 static void add_candidate(struct gg_outline *outline, struct position *at, struct gg_symbol *name)
@@ -79,7 +79,7 @@ static void declare_candidates(struct gg_outline *outline)
     for (size_t i = 0; i < at->candidate_count; i++) {
         if (at->candidates[i]->word.is_in_prelude)
             outline->scan->traits |= GG_BYPASSES_PRELUDE;
-        gg_draft_define(&outline->draft, at->candidates[i], declaration(outline));
+        gg_sketch_define(&outline->sketch, at->candidates[i], declaration(outline));
     }
     at->candidate_count = 0;
 }
@@ -102,7 +102,7 @@ static void read_head_name(struct gg_outline *outline, struct gg_symbol *name)
         at->has_type |= at->candidate_count > 0;
         at->candidate_count = 0;
         if (at->nesting.expects_tag)
-            gg_draft_define(&outline->draft, name, declaration(outline));
+            gg_sketch_define(&outline->sketch, name, declaration(outline));
         else
             add_candidate(outline, at, name);
         at->nesting.expects_tag = false;
@@ -283,7 +283,7 @@ static void read_name(struct gg_outline *outline, struct gg_symbol *name)
     if (word->traits)
         gg_outline_add_traits(outline, word->traits);
     if (word->role == GG_ORDINARY)
-        gg_draft_use(&outline->draft, declaration(outline), name);
+        gg_sketch_use(&outline->sketch, declaration(outline), name);
     at->assembly.is_open |= word->role == GG_ASSEMBLY;
     at->in_pragma = word->role == GG_PRAGMA;
     /* Two brackets open both __attribute__(( and [[. */
@@ -305,8 +305,8 @@ static void join_position(struct gg_outline *outline, struct position *joined)
     if (!joined->node) {
         joined->node = other->node;
     } else if (other->node && other->node != joined->node) {
-        gg_draft_link(&outline->draft, joined->node, other->node);
-        gg_draft_link(&outline->draft, other->node, joined->node);
+        gg_sketch_link(&outline->sketch, joined->node, other->node);
+        gg_sketch_link(&outline->sketch, other->node, joined->node);
     }
     joined->has_type &= other->has_type;
     joined->is_constant &= other->is_constant;
@@ -339,7 +339,7 @@ static void read_mark(struct gg_outline *outline, enum gg_token_kind kind)
 static void watch_for_intrinsic(struct gg_outline *outline, const struct gg_token *token)
 {
     if (outline->callee && (gg_token_is(token, '(') || token->kind >= GG_FORK))
-        gg_draft_mark(&outline->draft, outline->callee->node, GG_NODE_IS_INTRINSIC);
+        gg_sketch_mark(&outline->sketch, outline->callee->node, GG_NODE_IS_INTRINSIC);
     bool is_suspect = token->kind == GG_NAME && token->symbol->word.may_be_intrinsic;
     if (!gg_token_is(token, ')'))
         outline->callee = is_suspect ? token->symbol : NULL;
@@ -370,5 +370,5 @@ struct gg_graph *gg_outline_finish(struct gg_outline *outline)
     unsigned traits = outline->scan->traits;
     if (outline->is_lost || at->nesting.braces > 0 || at->nesting.brackets > 0)
         traits |= GG_NODE_USES_ALL | GG_HAS_VARIABLES;
-    return gg_draft_finish(&outline->draft, traits);
+    return gg_sketch_finish(&outline->sketch, traits);
 }
