@@ -1,5 +1,7 @@
 #include "interpose/opencl/source/outline.h"
 
+#include "interpose/opencl/source/assembly.h"
+
 #include <string.h>
 
 enum { MAX_CANDIDATES = 16 };
@@ -13,14 +15,10 @@ struct nesting {
     unsigned in_function, in_initializer, is_typedef;
 };
 
-struct assembly {
-    unsigned is_open, is_qualified, parentheses, has_text, has_operands;
-};
-
 struct position {
     uint32_t node; /* of the declaration, or 0 between two */
     struct nesting nesting;
-    struct assembly assembly;
+    struct gg_assembly assembly;
     bool has_type, has_parameters, is_aggregate, is_pointer, is_constant, is_static, in_pragma;
     /* The latest name in a head, in each possibility. The next token tells what it declares. */
     size_t candidate_count;
@@ -240,38 +238,15 @@ static void read_body_punctuator(struct gg_outline *outline, int code)
         *at = (struct position){0};
 }
 
-static void close_assembly(struct gg_outline *outline)
-{
-    struct assembly *assembly = &outline->at.assembly;
-    /* A label renames a function for every kernel. */
-    bool may_be_label = assembly->has_text && !assembly->has_operands && !assembly->is_qualified;
-    if (may_be_label || outline->at.nesting.braces == 0)
-        outline->scan->traits |= GG_SEES_HARDWARE;
-    *assembly = (struct assembly){0};
-}
-
 static void read_assembly(struct gg_outline *outline, const struct gg_token *token)
 {
-    struct assembly *assembly = &outline->at.assembly;
-    bool is_harmless = true;
-    if (token->kind == GG_STRING && assembly->has_operands) {
-        is_harmless = !memchr(token->text, '{', token->length); /* names a register */
-    } else if (token->kind == GG_STRING) {
-        assembly->has_text |= token->length > 2;
-        is_harmless = gg_assembly_is_arithmetic(token->text + 1, token->length - 2);
-    } else if (token->kind == GG_NAME && !assembly->has_operands) {
-        assembly->is_qualified = token->symbol->word.role == GG_KEYWORD;
-        is_harmless = assembly->is_qualified;
-    } else if (gg_token_is(token, ':')) {
-        assembly->has_operands = true;
-    } else if (gg_token_is(token, '(')) {
-        assembly->parentheses++;
-    } else if (assembly->parentheses == 0 ||
-               (gg_token_is(token, ')') && --assembly->parentheses == 0)) {
-        close_assembly(outline);
-    }
-    if (!is_harmless)
+    struct position *at = &outline->at;
+    enum gg_assembly_sign sign = gg_assembly_read(&at->assembly, token);
+    if (sign == GG_MAY_SEE_HARDWARE)
         gg_outline_add_traits(outline, GG_SEES_HARDWARE);
+    /* A label renames a function for every kernel, and so may assembly outside any function. */
+    if (sign == GG_MAY_BE_LABEL || (!at->assembly.is_open && at->nesting.braces == 0))
+        outline->scan->traits |= GG_SEES_HARDWARE;
 }
 
 static void read_name(struct gg_outline *outline, struct gg_symbol *name)
@@ -335,7 +310,7 @@ static void read_mark(struct gg_outline *outline, enum gg_token_kind kind)
     outline->fork_count -= kind == GG_JOIN;
 }
 
-/* After a mark, the next token could be any.  */
+/* After a mark, the next token could be any. */
 static void watch_for_intrinsic(struct gg_outline *outline, const struct gg_token *token)
 {
     if (outline->callee && (gg_token_is(token, '(') || token->kind >= GG_FORK))

@@ -53,9 +53,8 @@ static const char arithmetic_intrinsics[] =
     "__builtin_ffs* __builtin_popcount* __builtin_parity* __builtin_bswap* __builtin_bitreverse* "
     "__builtin_rotate* __builtin_add* __builtin_sub_overflow __builtin_subc* __builtin_mul* "
     "__builtin_uadd* __builtin_usub* __builtin_umul* __builtin_fma* __builtin_fmin* "
-    "__builtin_fabs* "
-    "__builtin_sqrt* __builtin_inf* __builtin_nan* __builtin_huge_val* __builtin_isnan "
-    "__builtin_isinf __builtin_isfinite __builtin_load_half* __builtin_store_half* "
+    "__builtin_fabs* __builtin_sqrt* __builtin_inf* __builtin_nan* __builtin_huge_val* "
+    "__builtin_isnan __builtin_isinf __builtin_isfinite __builtin_load_half* __builtin_store_half* "
     "__builtin_amdgcn_align* __builtin_amdgcn_perm __builtin_amdgcn_ubfe __builtin_amdgcn_sbfe "
     "__builtin_amdgcn_sdot* __builtin_amdgcn_udot* __builtin_amdgcn_rcp* __builtin_amdgcn_rsq* ";
 
@@ -211,47 +210,14 @@ bool gg_is_standard_header(const char *name)
                  name);
 }
 
-/* PTX, then AMD's. None of these reads another work-item's registers. */
-static const char arithmetic_instructions[] =
-    "add addc sub subc mul mul24 mad madc mad24 fma div rem abs neg min max sad and or xor not "
-    "lop3 "
-    "shl shr shf prmt bfe bfi bfind brev popc clz mov cvt selp slct dp2a dp4a rcp sqrt rsqrt sin "
-    "cos "
-    "lg2 ex2 tanh vcc v_add* v_sub* v_mul_* v_mad_* v_fma* v_and_* v_or* v_xor* v_xad_* v_not_* "
-    "v_lshl* v_lshr* v_ashr* v_align* v_perm_b32 v_bfe_* v_bfi_* v_min* v_max* v_dot* v_mov_b32 ";
-
-static bool is_word_character(char c)
+/* PTX, then AMD's. */
+bool gg_is_arithmetic_instruction(const char *name)
 {
-    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
-static bool is_arithmetic_word(const char *word, size_t length)
-{
-    char lower[32] = "";
-    if (length >= sizeof lower)
-        return false;
-    for (size_t i = 0; i < length; i++)
-        lower[i] = (char)(word[i] >= 'A' && word[i] <= 'Z' ? word[i] | 0x20 : word[i]);
-    bool is_number = word[0] >= '0' && word[0] <= '9';
-    return is_number || lists(arithmetic_instructions, lower);
-}
-
-bool gg_assembly_is_arithmetic(const char *text, size_t length)
-{
-    const char *end = text + length;
-    for (const char *at = text; at < end;) {
-        const char *word = at;
-        while (at < end && is_word_character(*at))
-            at++;
-        bool is_suffix = word > text && word[-1] == '.';
-        if (at > word && !is_suffix && !is_arithmetic_word(word, at - word))
-            return false;
-        if (end - at >= 2 && at[0] == '\\' && (at[1] == 'n' || at[1] == 't'))
-            at++;
-        else if (at < end && !strchr(" \t%,;.{}-", *at))
-            return false;
-        if (at < end)
-            at++;
-    }
-    return true;
+    return lists("add addc sub subc mul mul24 mad madc mad24 fma div rem abs neg min max sad and "
+                 "or xor not lop3 shl shr shf prmt bfe bfi bfind brev popc clz mov cvt selp slct "
+                 "dp2a dp4a rcp sqrt rsqrt sin cos lg2 ex2 tanh "
+                 "vcc v_add* v_sub* v_mul_* v_mad_* v_fma* v_and_* v_or* v_xor* v_xad_* v_not_* "
+                 "v_lshl* v_lshr* v_ashr* v_align* v_perm_b32 v_bfe_* v_bfi_* v_min* v_max* "
+                 "v_dot* v_mov_b32 ",
+                 name);
 }

@@ -45,7 +45,7 @@ bool gg_pragma_misleads(const char *text, size_t length);
 bool gg_prelude_depends_on(const char *name);
 /* True for a header of the C library, which has nothing to say about work-items. */
 bool gg_is_standard_header(const char *name);
-/* True if this piece of an assembly template does nothing but arithmetic on its operands. */
-bool gg_assembly_is_arithmetic(const char *text, size_t length);
+/* True for an instruction, in lower case, that reads no other work-item's registers. */
+bool gg_is_arithmetic_instruction(const char *name);
 
 #endif
