@@ -12,34 +12,51 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
+/* Whether `c` opens or closes quotes. `open` is the quote in force, or 0. */
+static bool toggles_quote(char c, char *open)
+{
+    if (*open ? c != *open : !is_quote(c))
+        return false;
+    *open = (char)(*open ? 0 : c);
+    return true;
+}
+
+static const char *word_end(struct gg_scan *scan, const char *at)
+{
+    char quote = 0;
+    for (; *at && (quote || !strchr(BLANKS, *at)); at++)
+        if (!toggles_quote(*at, &quote) && *at == '\\' && at[1])
+            at++;
+    if (quote)
+        gg_scan_give_up(scan);
+    return at;
+}
+
+static const char *unquote(struct gg_scan *scan, const char *word)
+{
+    char *unquoted = gg_scan_new(scan, strlen(word) + 1), *out = unquoted;
+    for (char quote = 0; *word; word++) {
+        if (*word == '\\' && word[1])
+            *out++ = *++word;
+        else if (!toggles_quote(*word, &quote))
+            *out++ = *word;
+    }
+    return unquoted;
+}
+
 /* Copies the word at the cursor in both readings. */
 static struct gg_option take_word(struct gg_scan *scan, const char **cursor)
 {
-    const char *start = *cursor + strspn(*cursor, BLANKS), *at = start;
-    char quote = 0;
-    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
-        if (*at == '\\' && at[1])
-            at++;
-        else if (*at == quote)
-            quote = 0;
-        else if (!quote && (*at == '"' || *at == '\''))
-            quote = *at;
-    }
-    if (quote)
-        gg_scan_give_up(scan);
-    *cursor = at;
-
-    char *unquoted = gg_scan_new(scan, at - start + 1), *out = unquoted;
-    for (const char *in = start; in < at; in++) {
-        if (*in == '\\' && in + 1 < at)
-            *out++ = *++in;
-        else if (*in == quote || (!quote && (*in == '"' || *in == '\'')))
-            quote = (char)(quote ? 0 : *in);
-        else
-            *out++ = *in;
-    }
+    const char *start = *cursor + strspn(*cursor, BLANKS);
+    *cursor = word_end(scan, start);
+    const char *written = gg_scan_copy(scan, start, *cursor - start);
     return (struct gg_option){
-        .written = gg_scan_copy(scan, start, at - start), .unquoted = unquoted, .place = start};
+        .written = written, .unquoted = unquote(scan, written), .place = start};
 }
 
 static bool leaves_the_source_alone(const char *option)
@@ -67,8 +84,7 @@ static bool take_value(struct gg_scan *scan, struct gg_option *word, const char 
                                         [GG_SEARCH] = "-I",
                                         [GG_FORCE_INCLUDE] = "-include"};
     for (size_t kind = 0; kind < sizeof flags / sizeof *flags; kind++) {
-        size_t length = strlen(flags[kind]),
-               quoted = *word->written == '"' || *word->written == '\'';
+        size_t length = strlen(flags[kind]), quoted = is_quote(*word->written);
         if (!starts_with(word->written + quoted, flags[kind]))
             continue;
         if (!word->unquoted[length]) {
@@ -78,7 +94,7 @@ static bool take_value(struct gg_scan *scan, struct gg_option *word, const char 
             word->written = quoted ? word->unquoted : word->written + length;
             word->place += quoted + length;
         }
-        word->place += *word->place == '"' || *word->place == '\'';
+        word->place += is_quote(*word->place);
         word->kind = kind;
         return true;
     }

@@ -27,18 +27,21 @@ static struct input *input_of(struct preprocessor *self)
     return &self->inputs[self->depth - 1];
 }
 
+static enum gg_truth opposite(enum gg_truth truth)
+{
+    return truth == GG_MAYBE ? GG_MAYBE : truth == GG_YES ? GG_NO : GG_YES;
+}
+
 /* Each input is a group of its own, which #pragma once may switch off. */
 static void begin_input(struct preprocessor *self, const char *text, struct gg_found header)
 {
-    static const enum gg_truth opposite[] = {
-        [GG_NO] = GG_YES, [GG_YES] = GG_NO, [GG_MAYBE] = GG_MAYBE};
     enum gg_truth was_read = header.file ? gg_macro_is_defined(header.file->once) : GG_NO;
     if (was_read == GG_YES)
         return;
     if (self->depth == GG_MAX_INCLUDE_DEPTH)
         gg_scan_give_up(self->scan);
     gg_branches_open(&self->branches);
-    gg_branches_enter(&self->branches, opposite[was_read]);
+    gg_branches_enter(&self->branches, opposite(was_read));
     self->inputs[self->depth++] = (struct input){text, true, header, self->branches.depth};
 }
 
@@ -173,12 +176,11 @@ static enum gg_truth evaluate(struct preprocessor *self, const char *directive, 
 {
     if (strcmp(directive, "else") == 0)
         return GG_YES;
-    if (!strstr(directive, "def"))
-        return gg_evaluate_condition(self->scan, gg_lex_line(self->scan, cursor));
-    enum gg_truth is_defined = gg_macro_is_defined(take_macro_name(self, cursor));
-    if (is_defined == GG_MAYBE || strcmp(directive, "ifdef") == 0)
-        return is_defined;
-    return is_defined == GG_YES ? GG_NO : GG_YES;
+    if (strcmp(directive, "ifdef") == 0)
+        return gg_macro_is_defined(take_macro_name(self, cursor));
+    if (strcmp(directive, "ifndef") == 0)
+        return opposite(gg_macro_is_defined(take_macro_name(self, cursor)));
+    return gg_evaluate_condition(self->scan, gg_lex_line(self->scan, cursor));
 }
 
 /* False if it is another directive. */
