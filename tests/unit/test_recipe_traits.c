@@ -106,6 +106,7 @@ static void refuses_what_compilers_read_differently(void **state)
     EXPECT(UNREADABLE, "#if 0\n#elifdef A\n#endif" KERNEL(""));
     EXPECT(UNREADABLE, "#pragma push_macro(\"F\")" KERNEL(""));
     EXPECT(UNREADABLE, "_Pragma(\"pop_macro(\\\"F\\\")\")" KERNEL(""));
+    EXPECT(UNREADABLE, "_Pragma(L\"pop_macro(\\\"F\\\")\")" KERNEL(""));
     EXPECT(UNREADABLE, "#define F(...) __VA_OPT__(a)" KERNEL(""));
     EXPECT(UNREADABLE, "#import \"a.h\"" KERNEL(""));
     EXPECT(UNREADABLE, "#error" KERNEL(""));

@@ -249,6 +249,13 @@ static void read_assembly(struct gg_outline *outline, const struct gg_token *tok
         outline->scan->traits |= GG_SEES_HARDWARE;
 }
 
+static void read_pragma(struct gg_outline *outline, const struct gg_token *string)
+{
+    if (gg_pragma_misleads(string->text, string->length))
+        gg_scan_give_up(outline->scan);
+    outline->at.in_pragma = false;
+}
+
 static void read_name(struct gg_outline *outline, struct gg_symbol *name)
 {
     struct position *at = &outline->at;
@@ -260,7 +267,7 @@ static void read_name(struct gg_outline *outline, struct gg_symbol *name)
     if (word->role == GG_ORDINARY)
         gg_sketch_use(&outline->sketch, declaration(outline), name);
     at->assembly.is_open |= word->role == GG_ASSEMBLY;
-    at->in_pragma = word->role == GG_PRAGMA;
+    at->in_pragma |= word->role == GG_PRAGMA;
     /* Two brackets open both __attribute__(( and [[. */
     if ((at->nesting.brackets >= 2 || outline->is_lost) && word->renames)
         outline->scan->traits |= GG_SEES_HARDWARE;
@@ -335,8 +342,8 @@ void gg_outline_add(struct gg_outline *outline, const struct gg_token *token)
         read_body_punctuator(outline, token->code);
     else if (token->kind == GG_PUNCTUATOR)
         read_head_punctuator(outline, token->code);
-    else if (outline->at.in_pragma && gg_pragma_misleads(token->text, token->length))
-        gg_scan_give_up(outline->scan);
+    else if (outline->at.in_pragma)
+        read_pragma(outline, token);
 }
 
 struct gg_graph *gg_outline_finish(struct gg_outline *outline)

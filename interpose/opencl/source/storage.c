@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Raise the number whenever the layout changes, or the scanner learns of a trait that it missed. */
-static const char format[] = "gpuguard recipe 1";
+static const char format[] = "gpuguard recipe 2";
 
 /* Only counts while `bytes` is NULL. */
 struct writer {
