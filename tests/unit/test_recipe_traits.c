@@ -228,6 +228,24 @@ static void sees_mutable_variables(void **state)
                   "u v = {E, s};"));
 }
 
+static void sees_variables_behind_constants(void **state)
+{
+    (void)state;
+    EXPECT(VARIABLES, KERNEL("static const int table[2] = {1, 2}, *next = table;"));
+    EXPECT(VARIABLES, KERNEL("static int *const none = 0, count;"));
+    EXPECT(VARIABLES, KERNEL("static const struct s { int a; } *cursor;"));
+    EXPECT(VARIABLES, KERNEL("static __typeof__((const int)1 + 1) count;"));
+    EXPECT(VARIABLES, KERNEL(IN_DOUBT("", "static") "const int a = 1, *p = &a;"));
+    EXPECT(VARIABLES, "int (^const f)(void) = ^{ static int n; return n++; };" KERNEL("f();"));
+    EXPECT(VARIABLES, "int (^const f)(void) = ^{ return 1; }, count;" KERNEL("count++;"));
+    EXPECT(VARIABLES, "int *const p = (int[]){0};" KERNEL("++*p;"));
+    EXPECT(VARIABLES, "const struct { int *p; } s = {&(int){0}};" KERNEL("++*s.p;"));
+    EXPECT(0, KERNEL("static const int a = 2 * 3, b[] = {1, 2 * 2}; int c = 1, *p = &c;"));
+    EXPECT(0, KERNEL("static const struct { int *a, b; } s = {0}; { } *x = 1;"));
+    EXPECT(0, KERNEL("static constant char *constant names[] = {0, 0};"));
+    EXPECT(0, "constant float2 a = (float2){1, 2}, b[] = {[1] = {3 & (4), 5}};" KERNEL("a, b;"));
+}
+
 static unsigned traits_of_nest(const char *start, const char *opening, const char *closing,
                                int depth, const char *end)
 {
@@ -298,6 +316,7 @@ int main(void)
         cmocka_unit_test(sees_what_would_evade_the_prelude),
         cmocka_unit_test(sees_other_ways_to_the_hardware),
         cmocka_unit_test(sees_mutable_variables),
+        cmocka_unit_test(sees_variables_behind_constants),
         cmocka_unit_test(needs_little_stack),
         cmocka_unit_test(gives_up_on_explosions),
     };

@@ -20,6 +20,8 @@ struct position {
     struct nesting nesting;
     struct gg_assembly assembly;
     bool has_type, has_parameters, is_aggregate, is_pointer, is_constant, is_static, in_pragma;
+    bool follows_parenthesis, may_take_address; /* in an initializer of a head */
+    unsigned static_depth; /* in braces, of a function's static declaration that is open; or 0 */
     /* The latest name in a head, in each possibility. The next token tells what it declares. */
     size_t candidate_count;
     struct gg_symbol *candidates[MAX_CANDIDATES];
@@ -201,7 +203,7 @@ static void read_head_punctuator(struct gg_outline *outline, int code)
         open_outer_brace(outline);
     } else if (code == '}' || (code == ';' && at->nesting.brackets > 0)) {
         outline->is_lost = true;
-    } else if (code == '*' && !at->nesting.aside && !at->nesting.in_initializer) {
+    } else if ((code == '*' || code == '^') && !at->nesting.aside && !at->nesting.in_initializer) {
         at->has_type = at->is_pointer = true;
         at->is_constant = false;
         at->candidate_count = 0;
@@ -216,25 +218,58 @@ static void read_head_punctuator(struct gg_outline *outline, int code)
     }
 }
 
-static void read_body_name(struct position *at, enum gg_role role)
+/* An initializer can hold variables: a block's statics, or a compound literal that it points to. */
+static void watch_initializer(struct gg_outline *outline, const struct gg_token *token)
 {
-    at->is_static |= role == GG_STORAGE;
+    struct position *at = &outline->at;
+    bool is_static = token->kind == GG_NAME && token->symbol->word.role == GG_STORAGE;
+    bool opens_literal = at->follows_parenthesis && gg_token_is(token, '{');
+    if (is_static || (opens_literal && (at->is_pointer || at->may_take_address)))
+        gg_outline_add_traits(outline, GG_HAS_VARIABLES);
+    at->may_take_address |= gg_token_is(token, '&') || gg_token_is(token, '[');
+    at->follows_parenthesis = gg_token_is(token, ')');
+}
+
+static void read_function_name(struct gg_outline *outline, enum gg_role role)
+{
+    struct position *at = &outline->at;
+    if (role == GG_STORAGE) {
+        at->is_static = true;
+        at->is_pointer = false;
+        at->static_depth = at->nesting.braces;
+    }
     at->is_constant |= role == GG_CONSTANT;
+    /* A `const` in its operand need not be the variable's. */
+    if (role == GG_TYPEOF && at->is_static)
+        gg_outline_add_traits(outline, GG_HAS_VARIABLES);
+}
+
+/* A variable may follow a constant: `static const struct s {...} *p`, or `... a = 1, *q`. */
+static void end_local_declarator(struct gg_outline *outline, int code)
+{
+    struct position *at = &outline->at;
+    if (at->is_static && !at->is_constant)
+        gg_outline_add_traits(outline, GG_HAS_VARIABLES);
+    at->is_static = at->nesting.braces == at->static_depth && (code == ',' || code == '}');
+    at->is_constant = at->is_static && (code == '}' || !at->is_pointer);
+    if (code == ';' && at->nesting.braces <= at->static_depth)
+        at->static_depth = 0;
 }
 
 static void read_body_punctuator(struct gg_outline *outline, int code)
 {
     struct position *at = &outline->at;
-    if (code == '*' && at->nesting.in_function)
-        at->is_constant = false;
-    if (at->nesting.in_function && code < 0x80 && strchr(";=[{}", code)) {
-        if (at->is_static && !at->is_constant)
-            gg_outline_add_traits(outline, GG_HAS_VARIABLES);
-        at->is_static = at->is_constant = false;
-    }
     at->nesting.braces += code == '{';
     at->nesting.braces -= code == '}';
-    if (at->nesting.braces == 0 && at->nesting.in_function)
+    if (!at->nesting.in_function)
+        return;
+    if (code == '*') {
+        at->is_constant = false;
+        at->is_pointer |= at->is_static;
+    } else if (code < 0x80 && strchr(";,=[{}", code)) {
+        end_local_declarator(outline, code);
+    }
+    if (at->nesting.braces == 0)
         *at = (struct position){0};
 }
 
@@ -272,7 +307,7 @@ static void read_name(struct gg_outline *outline, struct gg_symbol *name)
     if ((at->nesting.brackets >= 2 || outline->is_lost) && word->renames)
         outline->scan->traits |= GG_SEES_HARDWARE;
     if (at->nesting.in_function)
-        read_body_name(at, word->role);
+        read_function_name(outline, word->role);
     else if (at->nesting.braces == 0)
         read_head_name(outline, name);
 }
@@ -297,6 +332,10 @@ static void join_position(struct gg_outline *outline, struct position *joined)
     joined->is_pointer |= other->is_pointer;
     joined->is_static |= other->is_static;
     joined->in_pragma |= other->in_pragma;
+    joined->follows_parenthesis |= other->follows_parenthesis;
+    joined->may_take_address |= other->may_take_address;
+    if (!joined->static_depth)
+        joined->static_depth = other->static_depth;
     for (size_t i = 0; i < other->candidate_count; i++)
         add_candidate(outline, joined, other->candidates[i]);
 }
@@ -336,6 +375,8 @@ void gg_outline_add(struct gg_outline *outline, const struct gg_token *token)
     }
     if (outline->at.assembly.is_open)
         read_assembly(outline, token);
+    if (outline->at.nesting.in_initializer)
+        watch_initializer(outline, token);
     if (token->kind == GG_NAME)
         read_name(outline, token->symbol);
     else if (token->kind == GG_PUNCTUATOR && outline->at.nesting.braces > 0)
