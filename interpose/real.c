@@ -1,12 +1,11 @@
 #include "interpose/real.h"
 
 #include "interpose/linked.h"
+#include "interpose/loaded.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct gg_real gg_real;
@@ -53,67 +52,6 @@ static const struct function *find_hook(const char *name)
     return NULL;
 }
 
-struct objects {
-    char **paths;
-    size_t count;
-};
-
-/* Only notes the path: the loader's lock is held here. */
-static int note_object(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    struct objects *objects = context;
-    char **paths = realloc(objects->paths, (objects->count + 1) * sizeof *paths);
-    if (!paths)
-        return 1;
-    objects->paths = paths;
-    if (object->dlpi_name[0] && (paths[objects->count] = strdup(object->dlpi_name)))
-        objects->count++;
-    return 0;
-}
-
-static bool is_ours(void *address)
-{
-    Dl_info theirs, ours;
-    return dladdr(address, &theirs) && dladdr(functions, &ours) &&
-           theirs.dli_fbase == ours.dli_fbase;
-}
-
-static void *open_if_it_defines(const char *path, const char *name)
-{
-    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    void *address = handle ? gg_real_dlsym()(handle, name) : NULL;
-    if (address && !is_ours(address))
-        return handle;
-    if (handle)
-        dlclose(handle);
-    return NULL;
-}
-
-static bool has_prefix(const char *path, const char *prefix)
-{
-    const char *slash = strrchr(path, '/');
-    return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
-}
-
-/* A library loaded RTLD_LOCAL is hidden from RTLD_NEXT. One with the usual name is preferred; some
- * vendors ship theirs under another. The handle stays open, so that our pointers stay valid. */
-static void *open_loaded(const struct library *library)
-{
-    struct objects objects = {0};
-    dl_iterate_phdr(note_object, &objects);
-    void *handle = NULL;
-    for (size_t i = 0; !handle && i < objects.count; i++)
-        if (has_prefix(objects.paths[i], library->prefix))
-            handle = open_if_it_defines(objects.paths[i], library->anchor);
-    for (size_t i = 0; !handle && i < objects.count; i++)
-        handle = open_if_it_defines(objects.paths[i], library->anchor);
-    for (size_t i = 0; i < objects.count; i++)
-        free(objects.paths[i]);
-    free(objects.paths);
-    return handle;
-}
-
 /* Racing threads store the same values. A lock could deadlock with the loader's, which a thread
  * that calls us from a constructor holds already. */
 static void fill(enum gg_api api, void *handle)
@@ -136,7 +74,8 @@ static bool resolve(enum gg_api api, bool may_load)
     if (library->resolved)
         return true;
     int saved_errno = errno;
-    void *handle = open_loaded(library);
+    /* The handle stays open, so that our pointers stay valid. */
+    void *handle = gg_open_loaded(library->prefix, library->anchor);
     /* With --as-needed, a linker drops the driver if we export all that the program calls. */
     if (!handle && may_load && gg_is_linked())
         handle = dlopen(library->soname, RTLD_LAZY | RTLD_GLOBAL);

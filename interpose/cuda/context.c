@@ -100,7 +100,7 @@ static struct gg_cuda_queue *add_queue_locked(struct gg_cuda_context *context, c
 
 struct gg_cuda_queue *gg_cuda_queue_for(struct gg_cuda_context *context, CUstream stream)
 {
-    const void *key = stream == CU_STREAM_PER_THREAD ? (void *)gg_cuda_this_thread() : stream;
+    const void *key = gg_cuda_line_of(stream);
     struct gg_cuda_queue *queue;
     pthread_mutex_lock(&context->lock);
     HASH_FIND_PTR(context->queues, &key, queue);

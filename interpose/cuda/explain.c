@@ -3,9 +3,7 @@
 #include "host/append.h"
 #include "host/io.h"
 #include "host/setup/cuda.h"
-#include "interpose/cuda/capture.h"
 #include "interpose/cuda/identify.h"
-#include "interpose/cuda/wait.h"
 #include "report/failure.h"
 #include "report/names.h"
 #include "report/refusal.h"
@@ -182,24 +180,4 @@ void gg_cuda_explain_call(const char *call, CUstream stream, CUresult result)
     CUcontext context = may_be_late && stream ? gg_cuda_context_of(stream) : NULL;
     gg_explain_call(&failure, context ? context : gg_cuda_context_of(CU_STREAM_LEGACY));
     gg_shelter_leave(shelter);
-}
-
-void gg_cuda_sync(struct gg_cuda_job *job)
-{
-    struct gg_cuda_context *context = job->kernel->context;
-    struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
-    struct gg_cuda_queue *queue = gg_cuda_queue_for(context, job->stream);
-    uint64_t mark = gg_suspects_mark();
-    CUresult result = !queue || gg_cuda_is_capturing(job->stream)
-                          ? CUDA_SUCCESS
-                          : gg_cuda_await_stream(context, queue, job->stream);
-    gg_cuda_scope_close(scope);
-    if (result == CUDA_SUCCESS)
-        gg_suspects_clear(context->handle, gg_cuda_line_of(job->stream), mark);
-    else if (result == CUDA_ERROR_NOT_READY)
-        gg_warn_sync_gave_up();
-    else
-        gg_explain_late(
-            &(struct gg_failure){GG_CUDA, (int)result, NULL, NULL, job->launch.device->name},
-            context->handle);
 }

@@ -4,16 +4,8 @@
 
 #include "interpose/cuda/launch.h"
 
-/* Stands for a stream among the suspects. `stream` is never NULL. */
-static inline const void *gg_cuda_line_of(CUstream stream)
-{
-    return stream == CU_STREAM_PER_THREAD ? (const void *)gg_cuda_this_thread() : stream;
-}
-
 /* Before the launch is reported. */
 void gg_cuda_explain_refusal(const struct gg_cuda_job *job, CUresult result);
-/* After a launch was accepted: GPUGUARD_SYNC's wait. */
-void gg_cuda_sync(struct gg_cuda_job *job);
 
 /* These three accept any result, and pass over those that are not theirs. */
 

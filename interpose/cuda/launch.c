@@ -4,6 +4,7 @@
 #include "interpose/cuda/confine.h"
 #include "interpose/cuda/explain.h"
 #include "interpose/cuda/split.h"
+#include "interpose/cuda/sync.h"
 #include "interpose/cuda/timing.h"
 #include "interpose/cuda/turn.h"
 #include "interpose/guard.h"

@@ -32,6 +32,15 @@ static void note_load(const void *handle, const struct load *load)
     errno = saved_errno;
 }
 
+static void after_load(const char *call, CUresult result, const void *handle,
+                       const struct load *load)
+{
+    if (result == CUDA_SUCCESS)
+        note_load(handle, load);
+    else
+        gg_cuda_explain_load(call, load->image, load->path, result);
+}
+
 /* `handle` was taken from `parent`. With no name of its own it has its parent's. */
 static void note_child(const void *handle, enum gg_handle_kind kind, const void *parent,
                        const char *name)
@@ -69,10 +78,8 @@ GG_EXPORT CUresult cuModuleLoad(CUmodule *module, const char *path)
 {
     bool active = gg_cuda_enter();
     CUresult result = GG_CU(cuModuleLoad, module, path);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*module, &(struct load){.path = path});
-    else if (active)
-        gg_cuda_explain_load(__func__, NULL, path, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *module, &(struct load){.path = path});
     return result;
 }
 
@@ -80,10 +87,8 @@ GG_EXPORT CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     bool active = gg_cuda_enter();
     CUresult result = GG_CU(cuModuleLoadData, module, image);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*module, &(struct load){.image = image});
-    else if (active)
-        gg_cuda_explain_load(__func__, image, NULL, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *module, &(struct load){.image = image});
     return result;
 }
 
@@ -91,10 +96,8 @@ GG_EXPORT CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
 {
     bool active = gg_cuda_enter();
     CUresult result = GG_CU(cuModuleLoadFatBinary, module, image);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*module, &(struct load){.image = image});
-    else if (active)
-        gg_cuda_explain_load(__func__, image, NULL, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *module, &(struct load){.image = image});
     return result;
 }
 
@@ -104,10 +107,8 @@ GG_EXPORT CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsig
     bool active = gg_cuda_enter();
     struct load load = {.image = image, .options = gg_jit_options_from(count, names, values)};
     CUresult result = GG_CU(cuModuleLoadDataEx, module, image, count, names, values);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*module, &load);
-    else if (active)
-        gg_cuda_explain_load(__func__, image, NULL, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *module, &load);
     return result;
 }
 
@@ -130,10 +131,8 @@ GG_EXPORT CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUji
                         .options = gg_jit_options_from(jit_count, jit_names, jit_values)};
     CUresult result = GG_CU(cuLibraryLoadData, library, image, jit_names, jit_values, jit_count,
                             names, values, count);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*library, &load);
-    else if (active)
-        gg_cuda_explain_load(__func__, image, NULL, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *library, &load);
     return result;
 }
 
@@ -148,10 +147,8 @@ GG_EXPORT CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path,
                         .options = gg_jit_options_from(jit_count, jit_names, jit_values)};
     CUresult result = GG_CU(cuLibraryLoadFromFile, library, path, jit_names, jit_values, jit_count,
                             names, values, count);
-    if (active && result == CUDA_SUCCESS)
-        note_load(*library, &load);
-    else if (active)
-        gg_cuda_explain_load(__func__, NULL, path, result);
+    if (active)
+        after_load(__func__, result, result ? NULL : *library, &load);
     return result;
 }
 

@@ -1,6 +1,7 @@
 #include "interpose/cuda/partition.h"
 
 #include "interpose/cuda/context.h"
+#include "interpose/cuda/thread.h"
 #include "policy/reserve.h"
 #include "report/throttle.h"
 
@@ -132,14 +133,7 @@ uint32_t gg_cuda_partition_units(struct gg_cuda_context *context)
     return units;
 }
 
-/* Each thread's default stream has the same handle. */
-static CUstream name_of(CUstream stream)
-{
-    static _Thread_local char this_thread;
-    return stream == CU_STREAM_PER_THREAD ? (CUstream)&this_thread : stream;
-}
-
-static struct gg_cuda_detour *take_locked(struct gg_cuda_partition *partition, CUstream user)
+static struct gg_cuda_detour *take_locked(struct gg_cuda_partition *partition, const void *user)
 {
     struct gg_cuda_detour *detours = partition->detours, *chosen = NULL;
     for (unsigned i = 0; partition->units && !chosen && i < GG_CUDA_DETOURS; i++)
@@ -168,7 +162,7 @@ struct gg_cuda_detour *gg_cuda_detour_begin(struct gg_cuda_context *context, CUs
     if (is_programs_own_partition(stream))
         return NULL;
     pthread_mutex_lock(&partition->lock);
-    struct gg_cuda_detour *detour = take_locked(partition, name_of(stream));
+    struct gg_cuda_detour *detour = take_locked(partition, gg_cuda_line_of(stream));
     pthread_mutex_unlock(&partition->lock);
     if (!detour || (GG_CU(cuEventRecord, detour->before, stream) == CUDA_SUCCESS &&
                     GG_CU(cuStreamWaitEvent, detour->stream, detour->before, 0) == CUDA_SUCCESS))

@@ -13,7 +13,7 @@ enum { GG_CUDA_DETOURS = 8 };
 struct gg_cuda_detour {
     CUstream stream;
     CUevent before, after;
-    CUstream last_user;
+    const void *last_user;
     bool is_taken;
 };
 

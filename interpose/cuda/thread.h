@@ -39,4 +39,10 @@ static inline struct gg_cuda_thread *gg_cuda_this_thread(void)
 
 struct gg_cuda_thread *gg_cuda_all_threads(void);
 
+/* Tells streams apart, though all threads' default ones have one handle. `stream` is never NULL. */
+static inline const void *gg_cuda_line_of(CUstream stream)
+{
+    return stream == CU_STREAM_PER_THREAD ? (const void *)gg_cuda_this_thread() : stream;
+}
+
 #endif

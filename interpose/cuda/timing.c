@@ -52,22 +52,24 @@ static bool settle(struct gg_pending *pending, bool last)
     return true;
 }
 
-/* Frees `timing` if it fails, or is not wanted. */
-static CUresult mark(struct gg_cuda_timing *timing, const struct gg_cuda_job *job, bool is_end,
-                     bool wanted)
+static void discard(struct gg_cuda_timing *timing, struct gg_cuda_context *context)
+{
+    struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
+    gg_cuda_span_release(&timing->span, context);
+    gg_cuda_scope_close(scope);
+    free(timing);
+}
+
+/* Records one of the span's two events. */
+static CUresult mark(struct gg_cuda_span *span, const CUevent *event, const struct gg_cuda_job *job)
 {
     struct gg_cuda_context *context = job->kernel->context;
-    struct gg_cuda_span *span = &timing->span;
     struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
-    bool is_ready =
-        wanted && (gg_throttle_needs_only_end(&job->launch) ? gg_cuda_span_prepare_end(span)
-                                                            : gg_cuda_span_prepare(span, context));
-    CUresult result = is_ready ? GG_CU(cuEventRecord, is_end ? span->end : span->start, job->stream)
-                               : CUDA_ERROR_NOT_READY;
-    if (result != CUDA_SUCCESS) {
-        gg_cuda_span_release(span, context);
-        free(timing);
-    }
+    bool has_events = gg_throttle_needs_only_end(&job->launch)
+                          ? gg_cuda_span_prepare_end(span)
+                          : gg_cuda_span_prepare(span, context);
+    CUresult result =
+        has_events ? GG_CU(cuEventRecord, *event, job->stream) : CUDA_ERROR_OUT_OF_MEMORY;
     gg_cuda_scope_close(scope);
     return result;
 }
@@ -85,21 +87,16 @@ struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
     if (is_sample ? job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING : !gg_cuda_backlog_admit(job))
         return NULL;
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
-    if (!timing || gg_throttle_needs_only_end(&job->launch))
+    if (!timing || gg_throttle_needs_only_end(&job->launch) ||
+        mark(&timing->span, &timing->span.start, job) == CUDA_SUCCESS)
         return timing;
-    return mark(timing, job, false, true) == CUDA_SUCCESS ? timing : NULL;
+    discard(timing, job->kernel->context);
+    return NULL;
 }
 
-void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job, CUresult result,
-                         unsigned slices)
+static void hand_to_collector(struct gg_cuda_timing *timing, const struct gg_cuda_job *job,
+                              unsigned slices)
 {
-    CUresult marked =
-        timing ? mark(timing, job, true, result == CUDA_SUCCESS) : CUDA_ERROR_NOT_READY;
-    if (marked != CUDA_SUCCESS) {
-        report(&job->launch, (int)(is_kernels_fault(marked) ? marked : result), GG_UNMEASURED,
-               slices);
-        return;
-    }
     timing->pending = (struct gg_pending){
         .settle = settle, .order = job->queue, .owner = job->kernel->key.context};
     timing->kernel = gg_record_ref(job->kernel);
@@ -108,4 +105,21 @@ void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job,
     timing->launch = job->launch;
     atomic_fetch_add(&job->queue->extras, extras_of(timing));
     gg_collector_add(&timing->pending);
+}
+
+void gg_cuda_timing_stop(struct gg_cuda_timing *timing, struct gg_cuda_job *job, CUresult result,
+                         unsigned slices)
+{
+    if (timing && result == CUDA_SUCCESS) {
+        CUresult marked = mark(&timing->span, &timing->span.end, job);
+        if (marked == CUDA_SUCCESS) {
+            hand_to_collector(timing, job, slices);
+            return;
+        }
+        if (is_kernels_fault(marked))
+            result = marked;
+    }
+    if (timing)
+        discard(timing, job->kernel->context);
+    report(&job->launch, (int)result, GG_UNMEASURED, slices);
 }

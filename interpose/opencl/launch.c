@@ -19,13 +19,6 @@ static cl_int forward(const struct gg_cl_request *request, cl_event *event)
                                           request->wait_count, request->waits, event);
 }
 
-/* Without it, rusticl's clFinish returns early. */
-static void leave_something_to_flush(const struct gg_cl_queue *queue)
-{
-    if (queue->device->is_rusticl)
-        gg_real.clEnqueueMarkerWithWaitList(gg_cl_queue_handle(queue), 0, NULL, NULL);
-}
-
 /* Drivers that batch until a flush hold the whole batch against the watchdog. The flush comes
  * before the launch, so that something is left to flush. */
 static bool end_batch_if_full(struct gg_cl_queue *queue, const struct gg_launch *launch)
@@ -50,7 +43,7 @@ static cl_int forward_in_turn(const struct gg_cl_request *request, struct gg_cl_
     if (launch->ticket.budget)
         gg_real.clFlush(request->queue);
     if (launch->ticket.budget || (flushed && status != CL_SUCCESS))
-        leave_something_to_flush(queue);
+        gg_cl_leave_something_to_flush(queue);
     if (is_inside)
         gg_cl_turnstile_leave(queue);
     return status;

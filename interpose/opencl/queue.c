@@ -83,6 +83,12 @@ struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle)
     return queue;
 }
 
+void gg_cl_leave_something_to_flush(const struct gg_cl_queue *queue)
+{
+    if (queue->device->is_rusticl)
+        gg_real.clEnqueueMarkerWithWaitList(gg_cl_queue_handle(queue), 0, NULL, NULL);
+}
+
 struct failure {
     cl_context context;
     cl_int error;

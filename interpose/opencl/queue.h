@@ -38,6 +38,8 @@ struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle);
 /* The same, but also takes in a queue that was made in a way that we did not see. */
 struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle);
 
+/* After a flush of ours, inside the turnstile. Without it, rusticl's clFinish returns early. */
+void gg_cl_leave_something_to_flush(const struct gg_cl_queue *queue);
 /* A slice failed. Each queue of the context says so once, since any may be using its output. */
 void gg_cl_queues_fail(cl_context context, cl_int error);
 

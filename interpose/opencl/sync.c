@@ -3,9 +3,9 @@
 #include "host/clock.h"
 #include "host/io.h"
 #include "interpose/opencl/event.h"
+#include "interpose/opencl/turnstile.h"
 #include "interpose/real.h"
-#include "report/failure.h"
-#include "report/suspects.h"
+#include "interpose/sync.h"
 
 #define PATIENCE_NS (5 * GG_SECOND)
 
@@ -31,12 +31,18 @@ static void stall(cl_event event)
         gg_real.clReleaseEvent(event);
 }
 
-/* Our own clGetEventInfo also knows of slices that failed. */
-static cl_int await(cl_command_queue queue, cl_event event)
+static void flush(struct gg_cl_queue *queue)
 {
-    gg_real.clFlush(queue);
-    /* rusticl's clFinish returns early when there is nothing left to flush. */
-    clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+    bool is_inside = gg_cl_turnstile_enter(queue);
+    gg_real.clFlush(gg_cl_queue_handle(queue));
+    gg_cl_leave_something_to_flush(queue);
+    if (is_inside)
+        gg_cl_turnstile_leave(queue);
+}
+
+/* Our own clGetEventInfo also knows of slices that failed. */
+static cl_int await(cl_event event)
+{
     for (uint64_t start = gg_now_ns();; gg_pause_between_polls(gg_now_ns() - start)) {
         cl_int stage;
         cl_int error =
@@ -46,18 +52,14 @@ static cl_int await(cl_command_queue queue, cl_event event)
     }
 }
 
-static void wait_for(const struct gg_cl_queue *queue, cl_event event)
+static void wait_for(struct gg_cl_queue *queue, cl_event event)
 {
-    uint64_t mark = gg_suspects_mark();
-    cl_int stage = await(gg_cl_queue_handle(queue), event);
-    if (stage > CL_COMPLETE) {
+    struct gg_sync sync = gg_sync_begin(&queue->device->common, queue->context, queue);
+    flush(queue);
+    cl_int stage = await(event);
+    if (stage > CL_COMPLETE)
         stall(event);
-        gg_warn_sync_gave_up();
-    } else if (stage == CL_COMPLETE) {
-        gg_suspects_clear(queue->context, queue, mark);
-    } else {
-        gg_explain_late(&(struct gg_failure){.api = GG_OPENCL, .code = stage}, queue->context);
-    }
+    gg_sync_end(&sync, stage <= CL_COMPLETE, stage);
 }
 
 cl_int gg_cl_launch_and_wait(gg_cl_launcher *launch, const struct gg_cl_request *request)

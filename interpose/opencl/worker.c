@@ -48,21 +48,23 @@ static struct gg_cl_job *await_job(struct gg_cl_queue *queue)
     }
 }
 
-static void run_job(struct gg_cl_job *job, cl_command_queue private_queue)
+static cl_int leave_unrun(struct gg_cl_job *job, cl_int error)
 {
-    cl_int error, unasked = gg_cl_ask_status(job->ready, &error);
-    /* If what it waited for failed, it does not run, and the program knows of that already. */
-    bool is_known = !unasked && error;
-    if (unasked || error) {
-        error = unasked ? unasked : error;
-        struct gg_outcome outcome = gg_whole_outcome(error, 0, GG_UNMEASURED);
-        gg_finish_whole(&job->launch, &outcome);
-    } else {
-        error = gg_cl_run(job, private_queue);
-    }
-    if (error && !is_known)
+    struct gg_outcome outcome = gg_whole_outcome(error, 0, GG_UNMEASURED);
+    gg_finish_whole(&job->launch, &outcome);
+    return error;
+}
+
+static cl_int run_job(struct gg_cl_job *job, cl_command_queue private_queue)
+{
+    cl_int awaited, error = gg_cl_ask_status(job->ready, &awaited);
+    /* What it waited for failed, and the program knows of that already. */
+    if (!error && awaited != CL_COMPLETE)
+        return leave_unrun(job, awaited);
+    error = error ? leave_unrun(job, error) : gg_cl_run(job, private_queue);
+    if (error)
         gg_cl_queues_fail(job->queue->context, error);
-    gg_cl_job_end(job, error);
+    return error;
 }
 
 static void dismiss(struct worker *worker)
@@ -77,7 +79,7 @@ static void work(void *argument)
 {
     struct worker *worker = argument;
     for (struct gg_cl_job *job; (job = await_job(worker->queue));)
-        run_job(job, worker->private_queue);
+        gg_cl_job_end(job, run_job(job, worker->private_queue));
     dismiss(worker);
 }
 
