@@ -11,6 +11,8 @@
 
 #define SHORTEST_PAUSE_NS GG_MS
 #define LONGEST_PAUSE_NS (16 * GG_MS)
+/* Longer than a throttled thread sleeps between its own looks. */
+#define LATELY_NS (64 * GG_MS)
 /* The thread ends when idle, so that it never keeps a process alive. */
 #define IDLE_NS (500 * GG_MS)
 
@@ -26,6 +28,7 @@ struct line {
 /* Launching threads push here, newest first, and take no lock. */
 static _Atomic(struct gg_pending *) arrivals;
 static atomic_bool thread_is_running;
+static _Atomic uint64_t others_looked_ns;
 
 static pthread_mutex_t lines_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct line unordered = {.end = &unordered.first};
@@ -108,6 +111,7 @@ static void sweep_lines(struct sweep *sweep)
 
 void gg_collector_look(void)
 {
+    others_looked_ns = gg_now_ns();
     if (pthread_mutex_trylock(&lines_lock) == 0)
         sweep_and_unlock(&(struct sweep){0});
 }
@@ -117,6 +121,16 @@ static bool may_leave(void)
 {
     thread_is_running = false;
     return !arrivals || atomic_exchange(&thread_is_running, true);
+}
+
+/* Each waking takes a core from a processor's kernels, so it is rare while others do the looking.
+ */
+static uint64_t next_pause_ns(uint64_t pause_ns, const struct sweep *sweep)
+{
+    if (gg_now_ns() - others_looked_ns < LATELY_NS)
+        return LONGEST_PAUSE_NS;
+    return sweep->settled_any ? SHORTEST_PAUSE_NS
+                              : gg_min(pause_ns + pause_ns / 8, LONGEST_PAUSE_NS);
 }
 
 static void watch(void *unused)
@@ -130,8 +144,7 @@ static void watch(void *unused)
         struct sweep sweep = {0};
         sweep_lines(&sweep);
         idle_ns = sweep.settled_any || sweep.left_any ? 0 : idle_ns + pause_ns;
-        pause_ns = sweep.settled_any ? SHORTEST_PAUSE_NS
-                                     : gg_min(pause_ns + pause_ns / 8, LONGEST_PAUSE_NS);
+        pause_ns = next_pause_ns(pause_ns, &sweep);
     }
 }
 

@@ -3,7 +3,6 @@
 #include "host/clock.h"
 #include "host/digest.h"
 #include "interpose/process.h"
-#include "policy/passes.h"
 #include "policy/plan.h"
 #include "policy/reserve.h"
 #include "report/live.h"
@@ -84,32 +83,36 @@ static bool sample_is_due(void)
     return true;
 }
 
-static enum gg_action admit_without_pass(struct gg_launch *launch, uint64_t key, bool sample)
+bool gg_admit_by_pass(struct gg_launch *launch, uint64_t request)
 {
-    enum gg_action action = gg_decide(gg_active_settings(), launch);
-    if (action == GG_FORWARD && (sample || gg_report_wants_every_launch()))
-        action = GG_TIME;
-    if (gg_throttle_is_on())
-        action = launch->is_exempt ? action : gg_throttle_admit(launch, action);
-    else if (action == GG_FORWARD && launch->reason == GG_SHORT)
-        gg_pass_grant(key, launch);
-    if (action != GG_FORWARD)
-        give_number(launch);
-    if (action != GG_SPLIT)
-        announce_whole(launch);
-    return action;
+    if (!gg_pass_use(launch, request))
+        return false;
+    launch->estimate.known = true;
+    launch->reason = GG_SHORT;
+    launch->number = 0;
+    launch->ticket.budget = NULL;
+    gg_live_submitted(launch, false);
+    return true;
 }
 
 enum gg_action gg_admit(struct gg_launch *launch)
 {
-    uint64_t key = gg_pass_key(launch);
-    enum gg_pass pass = gg_pass_use(key, launch);
+    const struct gg_settings *settings = gg_active_settings();
+    bool is_sample = gg_pass_retire(launch) && sample_is_due();
     launch->number = 0;
     launch->ticket.budget = NULL;
     launch->is_exempt = gg_thread_is_exempt();
-    enum gg_action action = GG_FORWARD;
-    if (pass != GG_PASSED)
-        action = admit_without_pass(launch, key, pass == GG_PASS_EXPIRED && sample_is_due());
+    enum gg_action action = gg_decide(settings, launch);
+    if (action == GG_FORWARD && (is_sample || gg_report_wants_every_launch()))
+        action = GG_TIME;
+    if (gg_throttle_is_on())
+        action = launch->is_exempt ? action : gg_throttle_admit(launch, action);
+    else if (action == GG_FORWARD && launch->reason == GG_SHORT && !settings->reserve)
+        gg_pass_grant(launch);
+    if (action != GG_FORWARD)
+        give_number(launch);
+    if (action != GG_SPLIT)
+        announce_whole(launch);
     gg_live_submitted(launch, action != GG_FORWARD && !gg_throttle_needs_only_end(launch));
     return action;
 }

@@ -1,6 +1,14 @@
 #include "interpose/registry.h"
 
 #include <stdint.h>
+#include <stdlib.h>
+
+enum { PEEK_BITS = 8, PEEKS = 1 << PEEK_BITS };
+
+/* The records that the thread has peeked at lately, or NULL. */
+static _Thread_local struct gg_record **peeks __attribute__((tls_model("initial-exec")));
+static pthread_key_t exit_key;
+static bool has_exit_key;
 
 static unsigned hash_of(const void *handle)
 {
@@ -26,13 +34,15 @@ static void remove_locked(struct gg_registry *registry, struct gg_registry_shard
                           struct gg_record *record)
 {
     HASH_DELETE(hh, shard->records, record);
+    record->listed_in = NULL;
     registry->count--;
 }
 
 void gg_record_init(struct gg_record *record, const void *handle,
                     void (*destroy)(struct gg_record *))
 {
-    *record = (struct gg_record){.handle = handle, .destroy = destroy, .references = 1, .holds = 1};
+    *record = (struct gg_record){
+        .handle = handle, .destroy = destroy, .references = 1, .keepers = 1, .holds = 1};
 }
 
 void *gg_record_ref(void *record)
@@ -41,11 +51,19 @@ void *gg_record_ref(void *record)
     return record;
 }
 
+static void let_go(struct gg_record *record)
+{
+    if (record && atomic_fetch_sub(&record->keepers, 1) == 1)
+        free(record);
+}
+
 void gg_record_unref(void *record)
 {
     struct gg_record *base = record;
-    if (base && atomic_fetch_sub(&base->references, 1) == 1)
+    if (base && atomic_fetch_sub(&base->references, 1) == 1) {
         base->destroy(base);
+        let_go(base);
+    }
 }
 
 bool gg_registry_add(struct gg_registry *registry, struct gg_record *record)
@@ -59,6 +77,7 @@ bool gg_registry_add(struct gg_registry *registry, struct gg_record *record)
     bool added = record->hh.tbl != NULL;
     if (added) {
         gg_record_ref(record);
+        record->listed_in = registry;
         registry->count++;
     }
     pthread_mutex_unlock(&shard->lock);
@@ -76,6 +95,58 @@ void *gg_registry_find(struct gg_registry *registry, const void *handle)
         gg_record_ref(record);
     pthread_mutex_unlock(&shard->lock);
     return record;
+}
+
+static void forget_peeks(void *table)
+{
+    struct gg_record **records = table;
+    peeks = NULL;
+    for (size_t i = 0; i < PEEKS; i++)
+        let_go(records[i]);
+    free(records);
+}
+
+static void make_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, forget_peeks) == 0;
+}
+
+static bool make_room_for_peeks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_exit_key);
+    struct gg_record **table = calloc(PEEKS, sizeof *table);
+    if (table && has_exit_key && pthread_setspecific(exit_key, table) == 0)
+        peeks = table;
+    else
+        free(table);
+    return peeks != NULL;
+}
+
+static struct gg_record **place_of_peek(const void *handle)
+{
+    return &peeks[hash_of(handle) >> (32 - PEEK_BITS)];
+}
+
+__attribute__((noinline)) static void *peek_anew(struct gg_registry *registry, const void *handle)
+{
+    struct gg_record *record =
+        peeks || make_room_for_peeks() ? gg_registry_find(registry, handle) : NULL;
+    if (!record)
+        return NULL;
+    record->keepers++;
+    let_go(*place_of_peek(handle));
+    *place_of_peek(handle) = record;
+    gg_record_unref(record);
+    return record;
+}
+
+void *gg_registry_peek(struct gg_registry *registry, const void *handle)
+{
+    struct gg_record *record = peeks ? *place_of_peek(handle) : NULL;
+    if (record && record->listed_in == registry && record->handle == handle)
+        return record;
+    return peek_anew(registry, handle);
 }
 
 void gg_registry_each(struct gg_registry *registry,

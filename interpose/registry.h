@@ -7,12 +7,14 @@
 #include <stdbool.h>
 #include <uthash.h>
 
-/* The first member of a record. */
+/* The first member of a record, which is on the heap. */
 struct gg_record {
     const void *handle;
-    void (*destroy)(struct gg_record *record); /* runs with no lock held */
+    void (*destroy)(struct gg_record *record); /* frees what it owns, with no lock held */
     atomic_uint references;                    /* ours; the registry has one */
-    unsigned holds;                            /* the program's, on the driver's object */
+    atomic_uint keepers; /* of its memory: all references together, and each peek */
+    _Atomic(const struct gg_registry *) listed_in;
+    unsigned holds; /* the program's, on the driver's object */
     UT_hash_handle hh;
 };
 
@@ -38,6 +40,10 @@ void gg_record_unref(void *record); /* accepts NULL */
 bool gg_registry_add(struct gg_registry *registry, struct gg_record *record);
 /* A new reference, or NULL. */
 void *gg_registry_find(struct gg_registry *registry, const void *handle);
+/* Finds a record again without a lock or a reference. It is good for as long as the program holds
+ * the driver's object. Its own memory stays even if the program lets go too soon, until the
+ * thread's next peeks displace it. NULL if there is none, or memory ran out. */
+void *gg_registry_peek(struct gg_registry *registry, const void *handle);
 /* `visit` runs under a lock. */
 void gg_registry_each(struct gg_registry *registry,
                       void (*visit)(struct gg_record *record, void *argument), void *argument);

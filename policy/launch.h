@@ -58,10 +58,12 @@ struct gg_ticket {
 };
 
 struct gg_launch {
-    /* The back end describes the launch... */
+    /* The back end names the launch... */
     const struct gg_device *device;
-    const char *kernel;      /* any bytes; must outlive the launch's records */
-    uint64_t kernel_id;      /* tells apart kernels of one name */
+    const char *kernel; /* any bytes; must outlive the launch's records */
+    uint64_t kernel_id; /* tells apart kernels of one name */
+    uint64_t pass_key;  /* set by gg_pass_use; or 0, and it can have no pass */
+    /* ...describes it, unless it has a pass... */
     bool id_is_stable;       /* kernel_id derives from the code, so its costs may be stored */
     uint64_t queue;          /* a small number, from gg_next_queue_number */
     unsigned dims;           /* 1 to 3; 0 for a launch with no grid, such as a graph */
@@ -81,13 +83,20 @@ struct gg_launch {
     struct gg_ticket ticket;
 };
 
-/* Sets the back end's part, but for the shape. Field by field, since every launch pays for it. */
-static inline void gg_launch_begin(struct gg_launch *launch, const struct gg_device *device,
-                                   const char *kernel)
+/* Field by field, here and below, since every launch pays for it. */
+static inline void gg_launch_name(struct gg_launch *launch, const struct gg_device *device,
+                                  const char *kernel, uint64_t kernel_id)
 {
     launch->device = device;
     launch->kernel = kernel;
-    launch->kernel_id = launch->queue = launch->confined_units = 0;
+    launch->kernel_id = kernel_id;
+    launch->pass_key = 0;
+}
+
+/* Sets the description, but for the shape. */
+static inline void gg_launch_clear_description(struct gg_launch *launch)
+{
+    launch->queue = launch->confined_units = 0;
     launch->id_is_stable = launch->local_is_null = launch->follows_slices = false;
     launch->barred = GG_NO_REASON;
     gg_arguments_clear(&launch->arguments);

@@ -13,43 +13,44 @@ enum { USE_MASK = (1 << USE_BITS) - 1, US_MASK = (1 << US_BITS) - 1 };
 static _Atomic uint64_t passes[PLACES];
 static _Atomic uint64_t revocations;
 
-static uint64_t mix(uint64_t key, uint64_t value)
+static _Atomic uint64_t *place_of(uint64_t key)
 {
-    key = (key ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return key ^ key >> 32;
+    return &passes[(key ^ key >> 32) % PLACES];
 }
 
-uint64_t gg_pass_key(const struct gg_launch *launch)
+static bool is_for(uint64_t pass, uint64_t key)
 {
-    /* Each queue has passes of its own, so that threads do not write to one word. */
-    uint64_t key = mix(mix(launch->kernel_id, (uintptr_t)launch->device), launch->queue);
-    for (unsigned dim = 0; dim < launch->dims; dim++)
-        key = mix(mix(key, launch->global[dim]), launch->local[dim]);
-    key = mix(key, atomic_load_explicit(&revocations, memory_order_acquire));
-    return mix(key, gg_arguments_key(&launch->arguments));
+    return (pass ^ key) >> KEY_SHIFT == 0;
 }
 
-enum gg_pass gg_pass_use(uint64_t key, struct gg_launch *launch)
+bool gg_pass_use(struct gg_launch *launch, uint64_t request)
 {
-    _Atomic uint64_t *place = &passes[key % PLACES];
-    uint64_t pass = atomic_load_explicit(place, memory_order_relaxed);
-    if (!pass || pass >> KEY_SHIFT != key >> KEY_SHIFT)
-        return GG_NO_PASS;
-    bool expired = !(pass & USE_MASK);
-    atomic_store_explicit(place, expired ? 0 : pass - 1, memory_order_relaxed);
-    if (expired)
-        return GG_PASS_EXPIRED;
-    launch->reason = GG_SHORT;
-    launch->estimate =
-        (struct gg_estimate){.known = true, .ns = (pass >> USE_BITS & US_MASK) * GG_US};
-    return GG_PASSED;
+    uint64_t epoch = atomic_load_explicit(&revocations, memory_order_acquire);
+    uint64_t key = gg_key_with(gg_key_with(request, launch->kernel_id), (uintptr_t)launch->device);
+    launch->pass_key = key = gg_key_with(key, epoch);
+    uint64_t pass = atomic_load_explicit(place_of(key), memory_order_relaxed);
+    if (!is_for(pass, key) || !(pass & USE_MASK))
+        return false;
+    atomic_store_explicit(place_of(key), pass - 1, memory_order_relaxed);
+    launch->estimate.ns = (pass >> USE_BITS & US_MASK) * GG_US;
+    return true;
 }
 
-void gg_pass_grant(uint64_t key, const struct gg_launch *launch)
+bool gg_pass_retire(const struct gg_launch *launch)
 {
-    uint64_t us = gg_divide_up(launch->estimate.ns, GG_US);
-    if (us <= US_MASK)
-        atomic_store_explicit(&passes[key % PLACES],
+    uint64_t key = launch->pass_key;
+    uint64_t pass = atomic_load_explicit(place_of(key), memory_order_relaxed);
+    if (!key || !is_for(pass, key) || pass & USE_MASK)
+        return false;
+    atomic_store_explicit(place_of(key), 0, memory_order_relaxed);
+    return true;
+}
+
+void gg_pass_grant(const struct gg_launch *launch)
+{
+    uint64_t key = launch->pass_key, us = gg_divide_up(launch->estimate.ns, GG_US);
+    if (key && us <= US_MASK)
+        atomic_store_explicit(place_of(key),
                               key >> KEY_SHIFT << KEY_SHIFT | us << USE_BITS | GG_PASS_USES,
                               memory_order_relaxed);
 }

@@ -1,5 +1,5 @@
-/* A launch that was found short earns a pass for launches like it, which then skip the cost model
- * and its lock. Safe across threads. */
+/* A launch that was found short earns a pass for launches like it, which are then neither
+ * described nor decided on. Safe across threads. */
 #ifndef GG_POLICY_PASSES_H
 #define GG_POLICY_PASSES_H
 
@@ -8,13 +8,18 @@
 /* The launches that one pass admits. The one after them is a moment to time one. */
 enum { GG_PASS_USES = 255 };
 
-enum gg_pass { GG_NO_PASS, GG_PASSED, GG_PASS_EXPIRED };
+/* Adds a part of a request to its key, which may start from any number. */
+static inline uint64_t gg_key_with(uint64_t key, uint64_t part)
+{
+    return ((key << 23 | key >> 41) ^ part) * UINT64_C(0x9e3779b97f4a7c15);
+}
 
-/* Stands for the launch's kernel, shape and arguments, until passes are next revoked. */
-uint64_t gg_pass_key(const struct gg_launch *launch);
-/* With GG_PASSED, sets the launch's estimate and reason. */
-enum gg_pass gg_pass_use(uint64_t key, struct gg_launch *launch);
-void gg_pass_grant(uint64_t key, const struct gg_launch *launch);
+/* Sets the launch's pass_key, from its device, its kernel_id and `request`: a key of its queue,
+ * shape and arguments. True, with the estimate's ns, if that has a pass with a use left. */
+bool gg_pass_use(struct gg_launch *launch, uint64_t request);
+/* True, once, if the launch's pass has been used up. */
+bool gg_pass_retire(const struct gg_launch *launch);
+void gg_pass_grant(const struct gg_launch *launch);
 /* Some kernel has turned out long. */
 void gg_passes_revoke(void);
 

@@ -14,12 +14,14 @@
 #undef cuEventElapsedTime
 #undef cuStreamBeginCapture
 #undef cuStreamBeginCaptureToGraph
+#undef cuStreamDestroy
 CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint64_t flags);
 CUresult cuCtxDestroy(CUcontext context);
 CUresult cuDevicePrimaryCtxRelease(CUdevice device);
 CUresult cuDevicePrimaryCtxReset(CUdevice device);
 CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
 CUresult cuStreamBeginCapture(CUstream stream);
+CUresult cuStreamDestroy(CUstream stream);
 
 /* What came after 12.0. */
 struct CUgraphEdgeData_st;

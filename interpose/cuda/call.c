@@ -1,6 +1,7 @@
 #include "interpose/cuda/call.h"
 
 #include "interpose/cuda/identify.h"
+#include "policy/passes.h"
 
 #define EITHER_FORM(call, name, ...) \
     ((call)->per_thread ? GG_CU(name##_ptsz, __VA_ARGS__) : GG_CU(name, __VA_ARGS__))
@@ -55,6 +56,28 @@ bool gg_cuda_call_values(const struct gg_cuda_call *call, const struct gg_cuda_k
         if (!call->parameters[i])
             return false;
     return values->pointers || values->buffer;
+}
+
+static uint64_t both(unsigned low, unsigned high)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+uint64_t gg_cuda_call_key(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel)
+{
+    const CUlaunchConfig *config = call->config;
+    uint64_t key =
+        gg_key_with((uintptr_t)config->hStream, both(config->gridDimX, config->gridDimY));
+    key = gg_key_with(key, both(config->gridDimZ, config->blockDimX));
+    key = gg_key_with(key, both(config->blockDimY, config->blockDimZ));
+    struct gg_cuda_values values = {.pointers = call->parameters};
+    if ((call->extra || !call->parameters) && !gg_cuda_call_values(call, kernel, &values))
+        return key;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const void *value = gg_cuda_value_at(values, kernel, i);
+        key = gg_key_with(key, value ? gg_argument_key(value, kernel->parameters[i].size) : 0);
+    }
+    return key;
 }
 
 static enum gg_reason obstacle_in_attribute(const CUlaunchAttribute *attribute)
@@ -126,9 +149,8 @@ static enum gg_reason describe_arguments(const struct gg_cuda_call *call,
     return GG_NO_REASON;
 }
 
-static void describe_graph(CUgraphExec graph, struct gg_launch *launch)
+static void describe_graph(struct gg_launch *launch)
 {
-    launch->kernel_id = (uintptr_t)graph;
     launch->dims = 0;
     for (unsigned dim = 0; dim < 3; dim++)
         launch->global[dim] = launch->local[dim] = 1;
@@ -145,13 +167,12 @@ void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda
                            struct gg_launch *launch)
 {
     const struct gg_cuda_device *device = kernel->context->device;
-    gg_launch_begin(launch, &device->common, kernel->name);
-    launch->kernel_id = kernel->id;
+    gg_launch_clear_description(launch);
     launch->id_is_stable = kernel->id_is_stable;
     if (call->entry == GG_ENTRY_COOPERATIVE)
         launch->barred = GG_COOPERATIVE;
     if (call->entry == GG_ENTRY_GRAPH) {
-        describe_graph(call->graph, launch);
+        describe_graph(launch);
         return;
     }
     bar(launch, describe_shape(call->config, device, launch));

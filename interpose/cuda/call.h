@@ -35,7 +35,9 @@ static inline void *gg_cuda_value_at(struct gg_cuda_values values,
                            : values.buffer + kernel->parameters[index].offset;
 }
 
-/* Fills the back end's part, all but the queue. */
+/* Of its stream, shape and arguments, for a pass. */
+uint64_t gg_cuda_call_key(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel);
+/* Of a launch that has been named: all but the queue. */
 void gg_cuda_call_describe(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel,
                            struct gg_launch *launch);
 

@@ -88,7 +88,6 @@ static void destroy(struct gg_record *record)
     gg_code_free(&code->compiled);
     pthread_mutex_destroy(&code->lock);
     free(code->copy);
-    free(code);
 }
 
 static struct gg_cuda_code *new_code(void)

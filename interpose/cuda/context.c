@@ -19,7 +19,6 @@ static void destroy(struct gg_record *record)
     }
     free(context->spare_events);
     pthread_mutex_destroy(&context->lock);
-    free(context);
 }
 
 static struct gg_cuda_context *add(CUcontext handle, struct gg_cuda_device *device)

@@ -1,6 +1,7 @@
 /* The ends of contexts. Our events die with a context, and the driver soon reuses its handles. */
 #include "interpose/collector.h"
 #include "interpose/cuda/kernel.h"
+#include "interpose/cuda/stream.h"
 
 #include <errno.h>
 
@@ -16,6 +17,7 @@ static void forget(CUcontext context)
 {
     if (!context)
         return;
+    gg_cuda_streams_forget();
     gg_cuda_kernels_forget_context(context);
     gg_cuda_origins_forget_context(context);
     gg_cuda_context_forget(context);

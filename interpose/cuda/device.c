@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-enum { NVIDIA_VENDOR_ID = 0x10de, USUAL_HARDWARE_QUEUES = 8 };
+enum { USUAL_HARDWARE_QUEUES = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gg_cuda_device *devices;
@@ -21,7 +21,7 @@ static unsigned attribute(CUdevice handle, CUdevice_attribute which)
 static struct gg_device_facts facts_of(CUdevice handle)
 {
     struct gg_device_facts facts = {
-        .vendor_id = NVIDIA_VENDOR_ID,
+        .vendor_id = GG_PCI_NVIDIA,
         .platform = "CUDA",
         .says_timeout = true,
         .timeout_enabled = attribute(handle, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT),

@@ -22,8 +22,7 @@ void gg_cuda_scope_close(struct gg_cuda_scope scope)
 CUcontext gg_cuda_context_of(CUstream stream)
 {
     CUcontext context = NULL;
-    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    CUresult result =
-        is_default ? GG_CU(cuCtxGetCurrent, &context) : GG_CU(cuStreamGetCtx, stream, &context);
+    CUresult result = gg_cuda_is_default_stream(stream) ? GG_CU(cuCtxGetCurrent, &context)
+                                                        : GG_CU(cuStreamGetCtx, stream, &context);
     return result == CUDA_SUCCESS ? context : NULL;
 }

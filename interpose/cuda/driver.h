@@ -36,6 +36,12 @@ static inline CUstream gg_cuda_stream_meant(CUstream stream, bool per_thread)
     return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+/* One that belongs to whichever context is current. */
+static inline bool gg_cuda_is_default_stream(CUstream stream)
+{
+    return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /* NULL if it has none. */
 CUcontext gg_cuda_context_of(CUstream stream);
 

@@ -72,7 +72,6 @@ static void destroy(struct gg_record *record)
     gg_record_unref(kernel->context);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel->parameters);
-    free(kernel);
 }
 
 static struct gg_cuda_kernel *new_kernel(struct gg_cuda_kernel_key key)

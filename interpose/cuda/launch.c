@@ -4,6 +4,7 @@
 #include "interpose/cuda/confine.h"
 #include "interpose/cuda/explain.h"
 #include "interpose/cuda/split.h"
+#include "interpose/cuda/stream.h"
 #include "interpose/cuda/sync.h"
 #include "interpose/cuda/timing.h"
 #include "interpose/cuda/turn.h"
@@ -50,13 +51,28 @@ static CUresult submit(struct gg_cuda_job *job, bool timed)
     return result;
 }
 
+static void report_untimed_failure(struct gg_cuda_job *job, CUresult result)
+{
+    find_queue(job);
+    struct gg_outcome outcome = gg_whole_outcome((int)result, 0, GG_UNMEASURED);
+    gg_finish_whole(&job->launch, &outcome);
+}
+
 static CUresult forward_untimed(struct gg_cuda_job *job)
 {
     CUresult result = submit(job, false);
+    if (result != CUDA_SUCCESS)
+        report_untimed_failure(job, result);
+    return result;
+}
+
+static CUresult forward_by_pass(struct gg_cuda_job *job, CUcontext context)
+{
+    CUresult result = forward_in_turn(job, context);
     if (result != CUDA_SUCCESS) {
-        find_queue(job);
-        struct gg_outcome outcome = gg_whole_outcome((int)result, 0, GG_UNMEASURED);
-        gg_finish_whole(&job->launch, &outcome);
+        gg_cuda_call_describe(job->call, job->kernel, &job->launch);
+        gg_cuda_explain_refusal(job, result);
+        report_untimed_failure(job, result);
     }
     return result;
 }
@@ -106,20 +122,11 @@ static struct gg_cuda_kernel *find_kernel(const struct gg_cuda_job *job, CUconte
     return gg_cuda_kernel_get(job->thread, key);
 }
 
-static CUresult guard(struct gg_cuda_job *job)
+static CUresult describe_and_run(struct gg_cuda_job *job)
 {
-    if (gg_cuda_captures_exist() && gg_cuda_is_capturing(job->stream))
-        return gg_cuda_call_forward(job->call);
-    CUcontext context = gg_cuda_context_of(job->stream);
-    job->kernel = find_kernel(job, context);
-    if (!job->kernel)
-        return forward_undescribed(job, context);
     gg_cuda_call_describe(job->call, job->kernel, &job->launch);
-    note_device(job->thread, job->launch.device);
     if (gg_active_settings()->reserve)
         gg_cuda_consider_confining(job);
-
-    gg_suspect(&job->launch, context, gg_cuda_line_of(job->stream));
     enum gg_action action = gg_admit(&job->launch);
     if (action == GG_FORWARD || !find_queue(job))
         return forward_untimed(job);
@@ -127,6 +134,24 @@ static CUresult guard(struct gg_cuda_job *job)
     if (gg_cuda_is_capturing(job->stream))
         return gg_cuda_call_forward(job->call);
     return time_or_split(job, action);
+}
+
+static CUresult guard(struct gg_cuda_job *job)
+{
+    const struct gg_cuda_call *call = job->call;
+    if (gg_cuda_captures_exist() && gg_cuda_is_capturing(job->stream))
+        return gg_cuda_call_forward(call);
+    CUcontext context = gg_cuda_recall_context(job->thread, job->stream);
+    struct gg_cuda_kernel *kernel = job->kernel = find_kernel(job, context);
+    if (!kernel)
+        return forward_undescribed(job, context);
+    gg_launch_name(&job->launch, &kernel->context->device->common, kernel->name,
+                   call->entry == GG_ENTRY_GRAPH ? (uintptr_t)call->graph : kernel->id);
+    note_device(job->thread, job->launch.device);
+    gg_suspect(&job->launch, context, gg_cuda_line_of(job->stream));
+    if (gg_admit_by_pass(&job->launch, gg_cuda_call_key(call, kernel)))
+        return forward_by_pass(job, context);
+    return describe_and_run(job);
 }
 
 CUresult gg_cuda_launch(const struct gg_cuda_call *call)

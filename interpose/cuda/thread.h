@@ -17,8 +17,16 @@ struct gg_cuda_seat {
     bool blocking;   /* its stream is ordered with the legacy stream */
 };
 
+/* See stream.h. */
+struct gg_cuda_last_stream {
+    CUstream stream;
+    CUcontext context;
+    uint64_t generation;
+};
+
 struct gg_cuda_thread {
     _Alignas(64) struct gg_cuda_seat seat;
+    struct gg_cuda_last_stream last_stream;
     struct gg_cuda_recent *recent;       /* see kernel.c */
     const struct gg_device *last_device; /* that it launched on */
     uint64_t switched_ns;                /* when that last changed, or 0 */

@@ -15,7 +15,7 @@ static uint64_t last_ticket;
 static bool is_blocking(CUstream stream)
 {
     unsigned flags = 0;
-    if (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+    if (!gg_cuda_is_default_stream(stream))
         GG_CU(cuStreamGetFlags, stream, &flags);
     return !(flags & CU_STREAM_NON_BLOCKING);
 }

@@ -1,6 +1,7 @@
 #include "interpose/opencl/arguments.h"
 
 #include "interpose/real.h"
+#include "policy/passes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,7 @@ bool gg_cl_arguments_copy(struct gg_cl_arguments *copy, const struct gg_cl_argum
     if (!gg_cl_arguments_init(copy, original->count))
         return false;
     copy->parameters = original->parameters;
+    copy->key = original->key;
     copy->is_incomplete = original->is_incomplete;
     for (cl_uint i = 0; i < original->count; i++) {
         const struct gg_cl_argument *from = &original->items[i];
@@ -83,6 +85,23 @@ static struct gg_cl_argument *place_for_exec_info(struct gg_cl_arguments *argume
     return &items[arguments->count++];
 }
 
+/* What may bear on a launch's cost: the value, or else the size of the local memory. */
+static const void *measure_of(const struct gg_cl_argument *argument, size_t *size)
+{
+    *size = argument->kind == GG_CL_NO_BYTES ? sizeof argument->size : argument->size;
+    return argument->kind == GG_CL_NO_BYTES ? &argument->size : bytes_of(argument);
+}
+
+/* The key of all is the sum of these, so that setting one does not read the others. */
+static uint64_t part_of_key(const struct gg_cl_argument *argument)
+{
+    if (argument->kind == GG_CL_UNSET || argument->kind == GG_CL_EXEC_INFO)
+        return 0;
+    size_t size;
+    const void *value = measure_of(argument, &size);
+    return gg_key_with(gg_key_with(argument->name + 1, gg_argument_key(value, size)), 0);
+}
+
 void gg_cl_arguments_set(struct gg_cl_arguments *arguments, enum gg_cl_argument_kind kind,
                          cl_uint name, size_t size, const void *bytes)
 {
@@ -91,8 +110,13 @@ void gg_cl_arguments_set(struct gg_cl_arguments *arguments, enum gg_cl_argument_
         place = place_for_exec_info(arguments, name);
     else if (name < arguments->parameters)
         place = &arguments->items[name];
-    if (!place || !fill(place, kind, name, size, bytes))
+    if (!place) {
         arguments->is_incomplete = true;
+        return;
+    }
+    arguments->key -= part_of_key(place);
+    arguments->is_incomplete |= !fill(place, kind, name, size, bytes);
+    arguments->key += part_of_key(place);
 }
 
 bool gg_cl_arguments_are_all_set(const struct gg_cl_arguments *arguments)
@@ -107,11 +131,9 @@ void gg_cl_arguments_measure(const struct gg_cl_arguments *arguments,
                              struct gg_arguments *magnitudes)
 {
     for (cl_uint i = 0; i < arguments->parameters; i++) {
-        const struct gg_cl_argument *argument = &arguments->items[i];
-        if (argument->kind == GG_CL_NO_BYTES)
-            gg_arguments_add(magnitudes, &argument->size, sizeof argument->size);
-        else
-            gg_arguments_add(magnitudes, bytes_of(argument), argument->size);
+        size_t size;
+        const void *value = measure_of(&arguments->items[i], &size);
+        gg_arguments_add(magnitudes, value, size);
     }
 }
 

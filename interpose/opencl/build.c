@@ -12,7 +12,6 @@ static void destroy(struct gg_record *record)
             gg_real.clReleaseProgram(build->shadows[i].program);
     gg_recipe_release(build->recipe);
     pthread_mutex_destroy(&build->shadows_lock);
-    free(build);
 }
 
 struct gg_cl_build *gg_cl_build_without_recipe(const struct gg_digest *digest,

@@ -6,7 +6,6 @@
 #include "interpose/real.h"
 #include "policy/numbers.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -19,9 +18,7 @@ static uint64_t joined_ns;
 
 static bool miscounts(const struct gg_cl_device *device)
 {
-    return device->common.facts.is_cpu &&
-           strcmp(device->common.facts.platform, "Portable Computing Language") == 0 &&
-           strtol(device->common.driver_version, NULL, 10) < 6;
+    return device->pocl_version && device->pocl_version < 6;
 }
 
 /* Version 3.1 takes each variant twice, which pays for one wrong release. */

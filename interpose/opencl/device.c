@@ -4,6 +4,7 @@
 #include "interpose/guard.h"
 #include "interpose/opencl/cu_mask.h"
 #include "interpose/opencl/hook.h"
+#include "policy/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +75,8 @@ static bool describe(struct gg_cl_device *device)
                       sizeof common->driver_version);
     gg_cl_device_facts(GG_CL_QUERIES, handle, &common->facts);
     device->is_rusticl = strcmp(common->facts.platform, "rusticl") == 0;
+    if (common->facts.is_cpu && strcmp(common->facts.platform, "Portable Computing Language") == 0)
+        device->pocl_version = gg_max(strtoul(common->driver_version, NULL, 10), 1);
     return true;
 }
 

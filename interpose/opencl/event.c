@@ -16,7 +16,6 @@ static void destroy(struct gg_record *record)
 {
     if (record->handle)
         gg_real.clReleaseEvent((cl_event)record->handle);
-    free(record);
 }
 
 struct gg_cl_stand_in *gg_cl_stand_in_new(void)
@@ -137,11 +136,9 @@ GG_EXPORT cl_int clWaitForEvents(cl_uint count, const cl_event *events)
     return status;
 }
 
-typedef void(CL_CALLBACK *event_callback)(cl_event, cl_int, void *);
-
 struct relay {
     struct gg_cl_stand_in *stand_in;
-    event_callback callback;
+    gg_cl_event_callback callback;
     void *data;
 };
 
@@ -156,7 +153,7 @@ static void CL_CALLBACK relay_completion(cl_event event, cl_int status, void *al
     gg_record_unref(relay.stand_in);
 }
 
-GG_EXPORT cl_int clSetEventCallback(cl_event event, cl_int stage, event_callback callback,
+GG_EXPORT cl_int clSetEventCallback(cl_event event, cl_int stage, gg_cl_event_callback callback,
                                     void *data)
 {
     GG_CL_ENTER(clSetEventCallback, event, stage, callback, data);

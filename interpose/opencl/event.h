@@ -5,6 +5,8 @@
 #include "interpose/opencl/api.h"
 #include "interpose/registry.h"
 
+typedef void(CL_CALLBACK *gg_cl_event_callback)(cl_event, cl_int, void *);
+
 /* On the device's clock. */
 struct gg_cl_span {
     cl_ulong start, end;

@@ -19,7 +19,6 @@ static void destroy(struct gg_record *record)
     gg_cl_arguments_free(&kernel->arguments);
     gg_record_unref(kernel->build);
     pthread_mutex_destroy(&kernel->lock);
-    free(kernel);
 }
 
 static uint64_t id_of(const struct gg_cl_kernel *kernel)
@@ -81,6 +80,7 @@ static void note_cloned(cl_kernel handle, struct gg_cl_kernel *original)
     pthread_mutex_lock(&original->lock);
     bool copied = gg_cl_arguments_copy(&kernel->arguments, &original->arguments);
     pthread_mutex_unlock(&original->lock);
+    kernel->arguments_key = kernel->arguments.key;
     if (copied)
         enrol(kernel);
     gg_record_unref(kernel);
@@ -89,6 +89,11 @@ static void note_cloned(cl_kernel handle, struct gg_cl_kernel *original)
 struct gg_cl_kernel *gg_cl_kernel_find(cl_kernel handle)
 {
     return gg_registry_find(&kernels, handle);
+}
+
+struct gg_cl_kernel *gg_cl_kernel_peek(cl_kernel handle)
+{
+    return gg_registry_peek(&kernels, handle);
 }
 
 /* A kernel keeps its program alive, and can hand it back to a program that has released it. */
@@ -158,6 +163,7 @@ static cl_int note_argument(cl_int status, cl_kernel handle, enum gg_cl_argument
         return status;
     pthread_mutex_lock(&kernel->lock);
     gg_cl_arguments_set(&kernel->arguments, kind, name, size, bytes);
+    atomic_store_explicit(&kernel->arguments_key, kernel->arguments.key, memory_order_relaxed);
     pthread_mutex_unlock(&kernel->lock);
     gg_record_unref(kernel);
     return status;

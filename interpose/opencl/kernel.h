@@ -12,6 +12,7 @@ struct gg_cl_kernel {
     struct gg_cl_build *build; /* or NULL */
     uint64_t id;
     atomic_uint_least64_t largest_accepted; /* work-group, in a launch that ran whole */
+    _Atomic uint64_t arguments_key;         /* that of `arguments`, for reading without the lock */
 
     pthread_mutex_t lock; /* for the rest */
     struct gg_cl_arguments arguments;
@@ -25,6 +26,8 @@ struct gg_cl_kernel {
 
 /* A new reference, or NULL. */
 struct gg_cl_kernel *gg_cl_kernel_find(cl_kernel handle);
+/* As gg_registry_peek. */
+struct gg_cl_kernel *gg_cl_kernel_peek(cl_kernel handle);
 /* True once the program has asked for an extension's way to set arguments, which we do not see. */
 bool gg_cl_arguments_may_be_unseen(void);
 

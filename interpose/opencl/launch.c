@@ -49,6 +49,14 @@ static cl_int forward_in_turn(const struct gg_cl_request *request, struct gg_cl_
     return status;
 }
 
+static void report_refusal(const struct gg_cl_request *request, const struct gg_cl_queue *queue,
+                           struct gg_launch *launch, cl_int status)
+{
+    gg_cl_explain_refusal(launch, request, queue, status);
+    struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
+    gg_finish_whole(launch, &outcome);
+}
+
 static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue *queue,
                         struct gg_launch *launch, bool timed)
 {
@@ -56,9 +64,7 @@ static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue 
     gg_throttle_await_turn(launch);
     cl_int status = forward_in_turn(request, queue, launch, event);
     if (status != CL_SUCCESS) {
-        gg_cl_explain_refusal(launch, request, queue, status);
-        struct gg_outcome outcome = gg_whole_outcome(status, 0, GG_UNMEASURED);
-        gg_finish_whole(launch, &outcome);
+        report_refusal(request, queue, launch, status);
     } else if (timed && *event) {
         if (event != &ours)
             GG_CL_INSIST(gg_real.clRetainEvent(*event));
@@ -67,10 +73,19 @@ static cl_int run_whole(const struct gg_cl_request *request, struct gg_cl_queue 
     return status;
 }
 
+static void name(struct gg_launch *launch, const struct gg_cl_queue *queue,
+                 const struct gg_cl_kernel *kernel)
+{
+    gg_launch_name(launch, &queue->device->common, kernel ? kernel->name : GG_CL_UNKNOWN_KERNEL,
+                   kernel ? kernel->id : 0);
+}
+
 static cl_int guard(const struct gg_cl_request *request, struct gg_cl_queue *queue,
-                    struct gg_cl_kernel *kernel)
+                    struct gg_cl_kernel *kernel, uint64_t pass_key)
 {
     struct gg_launch launch;
+    name(&launch, queue, kernel);
+    launch.pass_key = pass_key;
     gg_cl_describe(&launch, request, queue, kernel);
     gg_suspect(&launch, queue->context, queue);
     enum gg_action action = gg_admit(&launch);
@@ -107,14 +122,44 @@ static cl_int forward_without_queue(const struct gg_cl_request *request,
     return status;
 }
 
-static cl_int submit(const struct gg_cl_request *request)
+static cl_int submit_without_pass(const struct gg_cl_request *request, uint64_t pass_key)
 {
     struct gg_cl_queue *queue = gg_cl_queue_adopt(request->queue);
     struct gg_cl_kernel *kernel = gg_cl_kernel_find(request->kernel);
-    cl_int status = queue ? guard(request, queue, kernel) : forward_without_queue(request, kernel);
+    cl_int status =
+        queue ? guard(request, queue, kernel, pass_key) : forward_without_queue(request, kernel);
     gg_record_unref(kernel);
     gg_record_unref(queue);
     return status;
+}
+
+static cl_int forward_by_pass(const struct gg_cl_request *request, struct gg_cl_queue *queue,
+                              struct gg_launch *launch)
+{
+    gg_suspect(launch, queue->context, queue);
+    cl_int status = forward_in_turn(request, queue, launch, request->event);
+    if (status != CL_SUCCESS) {
+        /* Found anew: its release may be the very cause. */
+        struct gg_cl_kernel *kernel = gg_cl_kernel_find(request->kernel);
+        name(launch, queue, kernel);
+        gg_cl_describe(launch, request, queue, kernel);
+        report_refusal(request, queue, launch, status);
+        gg_record_unref(kernel);
+    }
+    return status;
+}
+
+static cl_int submit(const struct gg_cl_request *request)
+{
+    struct gg_cl_queue *queue = gg_cl_queue_peek(request->queue);
+    const struct gg_cl_kernel *kernel = gg_cl_kernel_peek(request->kernel);
+    if (!queue || !kernel)
+        return submit_without_pass(request, 0);
+    struct gg_launch launch;
+    name(&launch, queue, kernel);
+    if (gg_admit_by_pass(&launch, gg_cl_request_key(request, queue, kernel)))
+        return forward_by_pass(request, queue, &launch);
+    return submit_without_pass(request, launch.pass_key);
 }
 
 static cl_int take_request(const struct gg_cl_request *request)

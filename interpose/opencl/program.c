@@ -25,7 +25,6 @@ static void destroy(struct gg_record *record)
     gg_record_unref(program->build);
     pthread_mutex_destroy(&program->lock);
     free(program->source);
-    free(program);
 }
 
 /* Takes over `source` and `build`. */

@@ -2,8 +2,10 @@
 
 #include "host/io.h"
 #include "interpose/guard.h"
+#include "interpose/linked.h"
 #include "interpose/opencl/hook.h"
 #include "interpose/opencl/workshop.h"
+#include "report/report.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +27,6 @@ static void destroy(struct gg_record *record)
     gg_cl_workshop_leave(queue->workshop);
     pthread_rwlock_destroy(&queue->turnstile);
     pthread_mutex_destroy(&queue->lock);
-    free(queue);
 }
 
 static bool spans_devices(cl_context context)
@@ -54,6 +55,7 @@ static struct gg_cl_queue *describe(cl_command_queue handle)
                                   .device = device,
                                   .number = gg_next_queue_number(),
                                   .in_order = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+                                  .is_profiled = flags & CL_QUEUE_PROFILING_ENABLE,
                                   .spans_devices = spans_devices(context),
                                   .turnstile = PTHREAD_RWLOCK_INITIALIZER,
                                   .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -65,6 +67,11 @@ static struct gg_cl_queue *describe(cl_command_queue handle)
 struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle)
 {
     return gg_registry_find(&queues, handle);
+}
+
+struct gg_cl_queue *gg_cl_queue_peek(cl_command_queue handle)
+{
+    return gg_registry_peek(&queues, handle);
 }
 
 struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle)
@@ -122,11 +129,23 @@ static bool note(cl_command_queue handle, bool profiling_is_hidden,
     return added;
 }
 
-/* Releases a queue whose added profiling we could not hide. */
-static bool keep_profiled(cl_command_queue handle, const cl_queue_properties *properties,
-                          size_t property_count)
+/* Profiling adds 5% to every short launch on PoCL, where callbacks can time the few that we sample.
+ * A program that links us may ask for more at any time. */
+static bool needs_profiling(cl_device_id handle)
 {
-    bool kept = handle && note(handle, true, properties, property_count);
+    struct gg_shelter shelter = gg_shelter_enter();
+    const struct gg_cl_device *device = gg_cl_device_of(handle);
+    gg_shelter_leave(shelter);
+    return !device || !gg_cl_calls_back_promptly(device) || gg_report_wants_every_launch() ||
+           gg_throttle_is_on() || gg_is_linked();
+}
+
+/* Releases a queue whose added profiling is not needed, or cannot be hidden. Only now is the device
+ * known to be valid. */
+static bool keep_profiled(cl_command_queue handle, cl_device_id device,
+                          const cl_queue_properties *properties, size_t property_count)
+{
+    bool kept = handle && needs_profiling(device) && note(handle, true, properties, property_count);
     if (handle && !kept)
         gg_real.clReleaseCommandQueue(handle);
     return kept;
@@ -140,7 +159,7 @@ GG_EXPORT cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id
     if (!(flags & CL_QUEUE_PROFILING_ENABLE))
         handle = gg_real.clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE,
                                               status);
-    if (keep_profiled(handle, NULL, 0))
+    if (keep_profiled(handle, device, NULL, 0))
         return handle;
     handle = gg_real.clCreateCommandQueue(context, device, flags, status);
     note(handle, false, NULL, 0);
@@ -182,7 +201,7 @@ GG_EXPORT cl_command_queue clCreateCommandQueueWithProperties(cl_context context
     cl_command_queue handle = NULL;
     if (add_profiling(properties, ours, &count))
         handle = gg_real.clCreateCommandQueueWithProperties(context, device, ours, status);
-    if (keep_profiled(handle, properties, count))
+    if (keep_profiled(handle, device, properties, count))
         return handle;
     handle = gg_real.clCreateCommandQueueWithProperties(context, device, properties, status);
     note(handle, false, NULL, 0);

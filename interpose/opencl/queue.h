@@ -1,4 +1,4 @@
-/* The program's command queues. Each gets profiling, which the program is not shown. */
+/* The program's command queues. Most get profiling, which the program is not shown. */
 #ifndef GG_OPENCL_QUEUE_H
 #define GG_OPENCL_QUEUE_H
 
@@ -12,7 +12,7 @@ struct gg_cl_queue {
     cl_context context;
     struct gg_cl_device *device;
     uint64_t number;
-    bool in_order, spans_devices, profiling_is_hidden;
+    bool in_order, spans_devices, is_profiled, profiling_is_hidden;
     size_t property_count; /* as the program gave them, with the terminator */
     cl_queue_properties properties[GG_CL_MOST_PROPERTIES];
 
@@ -35,7 +35,9 @@ struct gg_cl_queue {
 
 /* A new reference, or NULL. */
 struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle);
-/* The same, but also takes in a queue that was made in a way that we did not see. */
+/* As gg_registry_peek. */
+struct gg_cl_queue *gg_cl_queue_peek(cl_command_queue handle);
+/* A new reference, or NULL. Also takes in a queue that was made in a way that we did not see. */
 struct gg_cl_queue *gg_cl_queue_adopt(cl_command_queue handle);
 
 /* After a flush of ours, inside the turnstile. Without it, rusticl's clFinish returns early. */

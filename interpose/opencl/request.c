@@ -2,6 +2,7 @@
 
 #include "interpose/real.h"
 #include "policy/numbers.h"
+#include "policy/passes.h"
 
 #include <string.h>
 
@@ -55,8 +56,6 @@ static bool read_sizes(struct gg_launch *launch, const struct gg_cl_request *req
 static void read_kernel(struct gg_launch *launch, struct gg_cl_kernel *kernel,
                         const struct gg_cl_device *device, bool needs_local)
 {
-    launch->kernel = kernel->name;
-    launch->kernel_id = kernel->id;
     launch->id_is_stable = kernel->build != NULL;
     pthread_mutex_lock(&kernel->lock);
     gg_cl_arguments_measure(&kernel->arguments, &launch->arguments);
@@ -69,12 +68,6 @@ static void read_kernel(struct gg_launch *launch, struct gg_cl_kernel *kernel,
     pthread_mutex_unlock(&kernel->lock);
 }
 
-/* Every launch asks, and a division would be a good part of what we add to it. */
-static bool divides(uint64_t divisor, uint64_t number)
-{
-    return (divisor & (divisor - 1) ? number % divisor : number & (divisor - 1)) == 0;
-}
-
 static enum gg_reason plain_obstacle(const struct gg_launch *launch,
                                      const struct gg_cl_queue *queue,
                                      const struct gg_cl_kernel *kernel)
@@ -82,7 +75,7 @@ static enum gg_reason plain_obstacle(const struct gg_launch *launch,
     bool is_one_group = true, is_even = true;
     for (unsigned dim = 0; dim < launch->dims; dim++) {
         is_one_group &= launch->global[dim] <= launch->local[dim];
-        is_even &= divides(launch->local[dim], launch->global[dim]);
+        is_even &= launch->global[dim] % launch->local[dim] == 0;
     }
     if (is_one_group)
         return GG_ONE_GROUP;
@@ -95,10 +88,20 @@ static enum gg_reason plain_obstacle(const struct gg_launch *launch,
     return gg_cl_arguments_may_be_unseen() ? GG_UNSEEN_ARGUMENTS : kernel->build->obstacle;
 }
 
+uint64_t gg_cl_request_key(const struct gg_cl_request *request, const struct gg_cl_queue *queue,
+                           const struct gg_cl_kernel *kernel)
+{
+    uint64_t key = gg_key_with(queue->number, kernel->arguments_key);
+    for (cl_uint dim = 0; request->global && request->dims <= 3 && dim < request->dims; dim++)
+        key = gg_key_with(gg_key_with(key, request->global[dim]),
+                          request->local ? request->local[dim] : 0);
+    return key;
+}
+
 void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
                     const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel)
 {
-    gg_launch_begin(launch, &queue->device->common, GG_CL_UNKNOWN_KERNEL);
+    gg_launch_clear_description(launch);
     launch->queue = queue->number;
     launch->follows_slices = queue->in_order && queue->unfinished_jobs;
     launch->confined_units = queue->device->masked_units;

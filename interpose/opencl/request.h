@@ -19,7 +19,10 @@ struct gg_cl_request {
     cl_event *event;
 };
 
-/* `kernel` is NULL if the handle is not one that we know. */
+/* Of its queue, shape and arguments, for a pass. */
+uint64_t gg_cl_request_key(const struct gg_cl_request *request, const struct gg_cl_queue *queue,
+                           const struct gg_cl_kernel *kernel);
+/* Of a launch that has been named. `kernel` is NULL if the handle is not one that we know. */
 void gg_cl_describe(struct gg_launch *launch, const struct gg_cl_request *request,
                     const struct gg_cl_queue *queue, struct gg_cl_kernel *kernel);
 /* The driver does not see a split launch at enqueue, so it could not refuse it. */

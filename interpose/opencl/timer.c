@@ -16,8 +16,8 @@ struct timer {
     struct gg_pending pending;
     cl_event event;
     struct gg_cl_device *device;
-    atomic_uint owners;        /* the collector, and a callback that is still to come */
-    _Atomic uint64_t ended_ns; /* wall clock; set by the callback */
+    atomic_uint owners; /* the collector, and each callback that is still to come */
+    _Atomic uint64_t began_ns, ended_ns; /* wall clock; set by the callbacks */
     struct gg_launch launch;
     char kernel[];
 };
@@ -48,6 +48,14 @@ static void let_go(struct timer *timer)
         free(timer);
 }
 
+static void CL_CALLBACK note_start(cl_event event, cl_int status, void *data)
+{
+    (void)event, (void)status;
+    struct timer *timer = data;
+    timer->began_ns = gg_wall_ns();
+    let_go(timer);
+}
+
 static void CL_CALLBACK note_end(cl_event event, cl_int status, void *data)
 {
     (void)event;
@@ -57,13 +65,25 @@ static void CL_CALLBACK note_end(cl_event event, cl_int status, void *data)
     let_go(timer);
 }
 
+static void ask_for_callback(struct timer *timer, cl_int stage, gg_cl_event_callback callback)
+{
+    timer->owners++;
+    if (gg_real.clSetEventCallback(timer->event, stage, callback, timer) != CL_SUCCESS)
+        timer->owners--;
+}
+
 /* Older rusticl has no timestamps, and locks an event while the program's callbacks run. So ours,
  * which comes before those, notes the time, and we ask the event nothing. */
-static void ask_for_callback(struct timer *timer)
+static void ask_for_callbacks(struct timer *timer, const struct gg_cl_queue *queue)
 {
-    timer->owners = 2;
-    if (gg_real.clSetEventCallback(timer->event, CL_COMPLETE, note_end, timer) != CL_SUCCESS)
-        timer->owners = 1;
+    bool for_both = !queue->is_profiled && gg_cl_calls_back_promptly(queue->device);
+    if (for_both)
+        ask_for_callback(timer, CL_RUNNING, note_start);
+    /* It was running already. */
+    if (timer->began_ns)
+        timer->began_ns = timer->launch.submitted_ns;
+    if (for_both || queue->device->is_rusticl)
+        ask_for_callback(timer, CL_COMPLETE, note_end);
 }
 
 static cl_int status_of(const struct timer *timer, bool last)
@@ -85,15 +105,24 @@ static uint64_t host_clock_ns(const struct timer *timer)
     return end_ns - gg_min(end_ns, start_ns);
 }
 
+static struct gg_outcome outcome_of(const struct timer *timer, cl_int status)
+{
+    uint64_t began_ns = timer->began_ns, ended_ns = timer->ended_ns;
+    if (began_ns && ended_ns >= began_ns)
+        return gg_whole_outcome(0, began_ns, ended_ns - began_ns);
+    struct gg_outcome outcome = gg_cl_outcome_of(timer->event, status, timer->launch.submitted_ns);
+    if (outcome.host_clock)
+        outcome.device_ns = outcome.longest_slice_ns = host_clock_ns(timer);
+    return outcome;
+}
+
 static bool settle(struct gg_pending *pending, bool last)
 {
     struct timer *timer = (struct timer *)pending;
     cl_int status = status_of(timer, last);
     if (status > CL_COMPLETE && !last)
         return false;
-    struct gg_outcome outcome = gg_cl_outcome_of(timer->event, status, timer->launch.submitted_ns);
-    if (outcome.host_clock)
-        outcome.device_ns = outcome.longest_slice_ns = host_clock_ns(timer);
+    struct gg_outcome outcome = outcome_of(timer, status);
     gg_finish_whole(&timer->launch, &outcome);
     /* At exit this could be the release that tears down a context, in a half-destroyed driver. */
     if (!last)
@@ -116,10 +145,10 @@ void gg_cl_time(struct gg_launch *launch, const struct gg_cl_queue *queue, cl_ev
     timer->event = event;
     timer->device = queue->device;
     atomic_init(&timer->owners, 1);
+    atomic_init(&timer->began_ns, 0);
     atomic_init(&timer->ended_ns, 0);
     timer->launch = *launch;
     timer->launch.kernel = memcpy(timer->kernel, launch->kernel, name_size);
-    if (queue->device->is_rusticl)
-        ask_for_callback(timer);
+    ask_for_callbacks(timer, queue);
     gg_collector_add(&timer->pending);
 }

@@ -7,60 +7,80 @@
 
 static const struct gg_device devices[2];
 
+enum { REQUEST = 77 };
+
 static struct gg_launch granted_launch(uint64_t kernel_id)
 {
-    struct gg_launch launch = {.device = devices,
-                               .kernel_id = kernel_id,
-                               .dims = 2,
-                               .global = {4096, 8, 1},
-                               .local = {64, 1, 1},
-                               .estimate = {.known = true, .ns = 2500}};
-    gg_arguments_add(&launch.arguments, &(int){100}, sizeof(int));
-    gg_pass_grant(gg_pass_key(&launch), &launch);
+    struct gg_launch launch = {.device = devices, .kernel_id = kernel_id, .estimate.ns = 2500};
+    assert_false(gg_pass_use(&launch, REQUEST));
+    gg_pass_grant(&launch);
     return launch;
-}
-
-static enum gg_pass use(struct gg_launch *launch)
-{
-    return gg_pass_use(gg_pass_key(launch), launch);
 }
 
 static void a_pass_expires_once(void **state)
 {
     (void)state;
     struct gg_launch launch = granted_launch(1);
-    for (int i = 0; i < GG_PASS_USES; i++)
-        assert_int_equal(use(&launch), GG_PASSED);
-    assert_int_equal(launch.reason, GG_SHORT);
+    for (int i = 0; i < GG_PASS_USES; i++) {
+        assert_false(gg_pass_retire(&launch));
+        assert_true(gg_pass_use(&launch, REQUEST));
+    }
     assert_int_equal(launch.estimate.ns, 3000);
-    assert_int_equal(use(&launch), GG_PASS_EXPIRED);
-    assert_int_equal(use(&launch), GG_NO_PASS);
+    assert_false(gg_pass_use(&launch, REQUEST));
+    assert_true(gg_pass_retire(&launch));
+    assert_false(gg_pass_retire(&launch));
 }
 
 static void a_pass_admits_no_other_launch(void **state)
 {
     (void)state;
     struct gg_launch launch = granted_launch(2);
-    for (int change = 0; change < 5; change++) {
+    for (unsigned bit = 0; bit < 64; bit++) {
         struct gg_launch other = launch;
-        other.kernel_id += change == 0;
-        other.device += change == 1;
-        other.global[1] += change == 2;
-        other.local[0] += change == 3;
-        other.arguments.magnitudes[0] += change == 4;
-        assert_int_equal(use(&other), GG_NO_PASS);
+        assert_false(gg_pass_use(&other, REQUEST ^ UINT64_C(1) << bit));
+        other.kernel_id ^= UINT64_C(1) << bit;
+        assert_false(gg_pass_use(&other, REQUEST));
     }
-    assert_int_equal(use(&launch), GG_PASSED);
+    assert_true(gg_pass_use(&launch, REQUEST));
+    launch.device++;
+    assert_false(gg_pass_use(&launch, REQUEST));
 }
 
 static void a_grant_does_not_outlive_a_revocation_that_it_raced(void **state)
 {
     (void)state;
     struct gg_launch launch = granted_launch(3);
-    uint64_t key = gg_pass_key(&launch);
     gg_passes_revoke();
-    gg_pass_grant(key, &launch);
-    assert_int_equal(use(&launch), GG_NO_PASS);
+    gg_pass_grant(&launch);
+    assert_false(gg_pass_use(&launch, REQUEST));
+}
+
+static uint64_t key_for_costs(uint64_t value, size_t size)
+{
+    struct gg_arguments arguments = {0};
+    gg_arguments_add(&arguments, (uint64_t[2]){value}, size);
+    return gg_arguments_key(&arguments);
+}
+
+/* Runs of ones of every length and place: counts, pairs, pointers, floats and negative numbers. */
+static uint64_t sample(unsigned index)
+{
+    return (UINT64_MAX >> index % 64) << index / 64;
+}
+
+static void passes_tell_arguments_apart_as_costs_do(void **state)
+{
+    (void)state;
+    static const size_t sizes[] = {1, 2, 4, 8, 12};
+    for (const size_t *size = sizes; size < sizes + sizeof sizes / sizeof *sizes; size++) {
+        for (unsigned i = 0; i < 64 * 64; i++) {
+            for (unsigned j = i % 61; j < 64 * 64; j += 61) {
+                uint64_t a[2] = {sample(i)}, b[2] = {sample(j)};
+                assert_int_equal(gg_argument_key(a, *size) == gg_argument_key(b, *size),
+                                 key_for_costs(*a, *size) == key_for_costs(*b, *size));
+            }
+        }
+    }
 }
 
 int main(void)
@@ -69,6 +89,7 @@ int main(void)
         cmocka_unit_test(a_pass_expires_once),
         cmocka_unit_test(a_pass_admits_no_other_launch),
         cmocka_unit_test(a_grant_does_not_outlive_a_revocation_that_it_raced),
+        cmocka_unit_test(passes_tell_arguments_apart_as_costs_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

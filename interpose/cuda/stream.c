@@ -1,0 +1,34 @@
+#include "interpose/cuda/stream.h"
+
+static _Atomic uint64_t generation;
+
+CUcontext gg_cuda_recall_context(struct gg_cuda_thread *thread, CUstream stream)
+{
+    struct gg_cuda_last_stream *last = &thread->last_stream;
+    uint64_t as_of = atomic_load_explicit(&generation, memory_order_acquire);
+    if (last->stream == stream && last->generation == as_of)
+        return last->context;
+    CUcontext context = gg_cuda_context_of(stream);
+    if (context && !gg_cuda_is_default_stream(stream))
+        *last = (struct gg_cuda_last_stream){stream, context, as_of};
+    return context;
+}
+
+void gg_cuda_streams_forget(void)
+{
+    generation++;
+}
+
+GG_EXPORT CUresult cuStreamDestroy(CUstream stream)
+{
+    gg_resolve(GG_CUDA);
+    gg_cuda_streams_forget();
+    return GG_CU(cuStreamDestroy, stream);
+}
+
+GG_EXPORT CUresult cuStreamDestroy_v2(CUstream stream)
+{
+    gg_resolve(GG_CUDA);
+    gg_cuda_streams_forget();
+    return GG_CU(cuStreamDestroy_v2, stream);
+}
