@@ -189,6 +189,8 @@ void gg_setting_store(const struct gg_setting *setting, struct gg_settings *sett
         *(const char **)member = NULL;
     else if (number == GG_TEXT_AS_TYPED)
         store_text(settings, member, text, is_path ? look_up(environment, "HOME") : NULL);
+    else if (member == &settings->cache)
+        settings->cache = default_cache(settings, environment);
 }
 
 /* `name` starts with the prefix. */

@@ -258,6 +258,36 @@ static void loads_what_it_saved(void **state)
     assert_true(gg_recipe_traits(keep(reloaded(unreadable)), "k") & GG_UNREADABLE);
 }
 
+/* The formats differ only in their number, and in what the saved scans may have missed. */
+static struct gg_recipe *reloaded_as_format(struct gg_recipe *recipe, char number)
+{
+    size_t size;
+    char *bytes = gg_recipe_save(recipe, &size);
+    struct gg_hasher hasher;
+    bytes[strlen(bytes) - 1] = number;
+    gg_hasher_init(&hasher);
+    gg_hasher_add(&hasher, bytes, size - sizeof(struct gg_digest));
+    struct gg_digest checksum = gg_hasher_finish(&hasher);
+    memcpy(bytes + size - sizeof checksum, &checksum, sizeof checksum);
+    struct gg_recipe *loaded = gg_recipe_load(bytes, size);
+    free(bytes);
+    return loaded;
+}
+
+static void loads_format_1_without_trusting_its_scans(void **state)
+{
+    (void)state;
+    expect_three_units(keep(reloaded_as_format(link_three_units(), '1')));
+    write_file("f.h", SEES_GRID);
+    struct gg_recipe *recipe = build("#include \"f.h\"" KERNEL, "");
+    struct gg_recipe *loaded = keep(reloaded_as_format(recipe, '1'));
+    assert_true(same_digest(recipe, loaded));
+    assert_int_equal(gg_recipe_traits(loaded, "k"), GG_SEES_GRID);
+    write_file("f.h", HARMLESS);
+    assert_true(gg_recipe_traits(keep(reloaded_as_format(recipe, '1')), "k") & GG_UNREADABLE);
+    assert_null(reloaded_as_format(recipe, '9'));
+}
+
 static void refuses_damaged_bytes(void **state)
 {
     (void)state;
@@ -318,6 +348,7 @@ int main(void)
         TEST(notices_changed_headers),
         TEST(follows_calls_between_units),
         TEST(loads_what_it_saved),
+        TEST(loads_format_1_without_trusting_its_scans),
         TEST(refuses_damaged_bytes),
         TEST(survives_each_failed_allocation),
     };

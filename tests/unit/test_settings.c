@@ -69,6 +69,9 @@ static void values_land_in_their_members(void **state)
     assert_true(settings.watchdog_ns == 0 && settings.max_items == 5000000000);
     read_entries("GPUGUARD_CACHE=off", "GPUGUARD_SUMMARY=1");
     assert_true(!settings.cache && settings.summary);
+    gg_setting_store(gg_setting_find("CACHE", NULL, NULL), &settings, "on",
+                     (char *[]){"HOME=/home/u", NULL});
+    assert_string_equal(settings.cache, "/home/u/.cache/gpuguard");
 }
 
 static void values_are_read_as_people_type_them(void **state)

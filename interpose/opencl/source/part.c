@@ -151,6 +151,24 @@ const struct gg_graph *gg_part_graph(struct gg_part *part)
     return part->graph;
 }
 
+/* To be freed. NULL unless the files are as they were. */
+static struct gg_graph *scan_same_files(const struct gg_part *part)
+{
+    struct survey survey = {.part = part};
+    if (gg_scan_run(run_survey, &survey) == GG_YES &&
+        memcmp(&survey.headers, &part->headers, sizeof part->headers) == 0)
+        return survey.graph;
+    free(survey.graph);
+    return NULL;
+}
+
+void gg_part_rescan(struct gg_part *part)
+{
+    free(part->graph);
+    part->graph = scan_same_files(part);
+    part->is_unreadable = !part->graph;
+}
+
 /* Scanning again also notices a new file that hides an old one, here or after a chdir. */
 bool gg_part_is_current(const struct gg_part *part)
 {
@@ -159,10 +177,9 @@ bool gg_part_is_current(const struct gg_part *part)
     free(driver_options);
     if (!is_current || !part->reads_files)
         return is_current;
-    struct survey survey = {.part = part};
-    is_current = !part->is_unreadable && gg_scan_run(run_survey, &survey) == GG_YES &&
-                 memcmp(&survey.headers, &part->headers, sizeof part->headers) == 0;
-    free(survey.graph);
+    struct gg_graph *graph = part->is_unreadable ? NULL : scan_same_files(part);
+    is_current = graph != NULL;
+    free(graph);
     return is_current;
 }
 

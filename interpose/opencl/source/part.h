@@ -24,6 +24,8 @@ void gg_part_release(struct gg_part *part); /* accepts NULL */
 
 /* NULL if the part is unreadable, or memory has run out for now. */
 const struct gg_graph *gg_part_graph(struct gg_part *part);
+/* Of a part that reads files and is not yet shared. If they have changed, it becomes unreadable. */
+void gg_part_rescan(struct gg_part *part);
 bool gg_part_is_current(const struct gg_part *part);
 void gg_part_hash(const struct gg_part *part, struct gg_hasher *hasher);
 

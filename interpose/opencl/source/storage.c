@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Raise the number whenever the layout changes, or the scanner learns of a trait that it missed. */
+/* Raise the number whenever the layout changes, or the scanner learns of a trait that it missed.
+ * Keep reading the old ones: a program that has a binary never gives its source again. */
 static const char format[] = "gpuguard recipe 2";
+static const char format_with_stale_scans[] = "gpuguard recipe 1";
 
 /* Only counts while `bytes` is NULL. */
 struct writer {
@@ -15,7 +17,7 @@ struct writer {
 
 struct reader {
     const char *at, *end;
-    bool has_failed;
+    bool has_failed, scans_are_stale;
 };
 
 static struct gg_digest digest_of(const void *bytes, size_t size)
@@ -130,6 +132,8 @@ static void get_scan(struct reader *reader, struct gg_part *part)
         get(reader, graph, size);
     if (!graph || reader->has_failed || !gg_graph_is_valid(graph, size))
         reader->has_failed = true;
+    else if (reader->scans_are_stale)
+        gg_part_rescan(part);
 }
 
 static struct gg_part *get_part(struct reader *reader)
@@ -160,10 +164,14 @@ struct gg_recipe *gg_recipe_load(const void *bytes, size_t size)
 {
     if (size < sizeof(struct gg_digest))
         return NULL;
-    struct reader reader = {bytes, (const char *)bytes + size - sizeof(struct gg_digest), false};
+    struct reader reader = {.at = bytes,
+                            .end = (const char *)bytes + size - sizeof(struct gg_digest)};
     struct gg_digest checksum = digest_of(bytes, reader.end - reader.at);
-    if (memcmp(&checksum, reader.end, sizeof checksum) != 0 ||
-        strcmp(get_string(&reader), format) != 0)
+    if (memcmp(&checksum, reader.end, sizeof checksum) != 0)
+        return NULL;
+    const char *its_format = get_string(&reader);
+    reader.scans_are_stale = strcmp(its_format, format_with_stale_scans) == 0;
+    if (!reader.scans_are_stale && strcmp(its_format, format) != 0)
         return NULL;
     const char *link_options = get_number(&reader) ? get_string(&reader) : NULL;
     struct gg_recipe *recipe = gg_recipe_new(get_number(&reader), link_options);
