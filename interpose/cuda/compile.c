@@ -41,24 +41,24 @@ CUresult gg_cuda_compile(struct gg_image source, struct gg_jit_options options,
 }
 
 /* Two threads may both compile one check, which is better than one waiting for the other. */
-const struct gg_code *gg_cuda_check_for(struct gg_cuda_device *device, uint32_t check_offset)
+const struct gg_code *gg_cuda_check_for(struct gg_cuda_device *device, uint32_t range_offset)
 {
     struct gg_cuda_check *check;
     pthread_mutex_lock(&device->lock);
-    LL_SEARCH_SCALAR(device->checks, check, offset, check_offset);
+    LL_SEARCH_SCALAR(device->checks, check, offset, range_offset);
     pthread_mutex_unlock(&device->lock);
     if (check)
         return &check->cubin;
 
     char ptx[GG_GATE_PTX_SIZE];
-    gg_gate_ptx(check_offset, ptx);
+    gg_gate_ptx(range_offset, ptx);
     check = calloc(1, sizeof *check);
     if (!check || gg_cuda_compile(gg_image_of_ptx(ptx), (struct gg_jit_options){0},
                                   &check->cubin) != CUDA_SUCCESS) {
         free(check);
         return NULL;
     }
-    check->offset = check_offset;
+    check->offset = range_offset;
     pthread_mutex_lock(&device->lock);
     LL_PREPEND(device->checks, check);
     pthread_mutex_unlock(&device->lock);

@@ -14,6 +14,6 @@ static inline struct gg_image gg_image_of_ptx(const char *ptx)
 CUresult gg_cuda_compile(struct gg_image source, struct gg_jit_options options,
                          struct gg_code *cubin);
 /* The cubin of the gate's check, kept for as long as the process; or NULL. */
-const struct gg_code *gg_cuda_check_for(struct gg_cuda_device *device, uint32_t check_offset);
+const struct gg_code *gg_cuda_check_for(struct gg_cuda_device *device, uint32_t range_offset);
 
 #endif

@@ -104,7 +104,7 @@ static struct gg_cuda_refusal make_image(const struct gg_cuda_gate_request *requ
 {
     if (kernel->hazard != GG_IMAGE_OK)
         return gg_cuda_refusal_of_image(kernel->hazard);
-    const struct gg_code *check = gg_cuda_check_for(request->context->device, kernel->check_offset);
+    const struct gg_code *check = gg_cuda_check_for(request->context->device, kernel->range_offset);
     if (!check)
         return (struct gg_cuda_refusal){GG_OWN_FAILURE, "the driver did not compile the check"};
     struct search search = {.module = request->original};

@@ -148,7 +148,7 @@ class Workshop:
         """Returns the shadow, and its constants as {name: (size, address)}."""
         if not check:
             about = describe(cubin)
-            check = self.check(about["kernels"][kernel]["check_offset"], about["form"][1])
+            check = self.check(about["kernels"][kernel]["range_offset"], about["form"][1])
         shadow = self.new_path("cubin")
         known = [f"{name}={address}" for name, address in (variables or {}).items()]
         lines = gate_tool("gate", cubin, kernel, check, options, shadow, *known).splitlines()

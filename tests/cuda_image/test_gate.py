@@ -73,7 +73,7 @@ def assert_records_are_gated(original, shadow, check_code, kernel):
 
 
 def assert_gated(workshop, original, kernel, options, capability):
-    check = workshop.check(describe(original)["kernels"][kernel]["check_offset"], capability)
+    check = workshop.check(describe(original)["kernels"][kernel]["range_offset"], capability)
     shadow, _ = workshop.gate(original, kernel, options, check=check)
     check_code = assert_code_is_gated(original, shadow, check, kernel)
     assert_records_are_gated(original, shadow, check_code, kernel)
@@ -192,7 +192,7 @@ def unlinked_cublas_cubin(workshop):
 def test_unlinked_kernel_of_cublas(workshop):
     original = unlinked_cublas_cubin(workshop)
     kernel, about = next(iter(describe(original)["kernels"].items()))
-    check = workshop.check(about["check_offset"], 86)
+    check = workshop.check(about["range_offset"], 86)
     with pytest.raises(Refused, match="unsupported_image"):
         workshop.gate(original, kernel, ALL_OPTIONS, check=check)
     shadow, _ = workshop.gate(original, kernel, ALL_OPTIONS | UNLINKED, check=check)

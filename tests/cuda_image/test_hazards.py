@@ -28,12 +28,6 @@ def test_printf_assert_and_the_heap_are_no_hazards(workshop, target):
     assert (found["prints"], found["allocates"]) == ("ok", "ok")
 
 
-def test_dependent_launch(workshop, target):
-    kernels = describe(workshop.cubin("hazards", target))["kernels"]
-    found = {name for name, kernel in kernels.items() if kernel["dependent_launch"]}
-    assert found == ({"waits_for_previous", "releases_next"} if target.number >= 90 else set())
-
-
 def test_no_room_for_the_range(workshop, target):
     found = hazards(workshop.cubin("plain", target))
     assert found.pop("full") == "no_room"

@@ -96,9 +96,7 @@ struct gg_cubin_kernel {
     uint32_t parameter_count;
     uint32_t parameter_bytes;
     uint32_t range_offset;       /* Where the shadow takes its gg_block_range. */
-    uint32_t check_offset;       /* For gg_gate_ptx. */
     enum gg_image_status hazard; /* Why it must stay whole, or GG_IMAGE_OK. */
-    bool dependent_launch;       /* It has griddepcontrol instructions. */
 };
 
 /* Describes a kernel. A hazard is no failure: the parameters are still filled in. */
@@ -115,9 +113,9 @@ struct gg_block_range {
 
 #define GG_GATE_PTX_SIZE 1024
 
-/* Writes the check for a kernel's `check_offset`. Its cubin depends only on that offset and on
+/* Writes the check for a kernel's `range_offset`. Its cubin depends only on that offset and on
  * the device, so it can serve many kernels. */
-void gg_gate_ptx(uint32_t check_offset, char ptx[GG_GATE_PTX_SIZE]);
+void gg_gate_ptx(uint32_t range_offset, char ptx[GG_GATE_PTX_SIZE]);
 
 /* Each option departs further from the original's layout. Use one only where the self-test passes
  * with it, and try again without it if the driver refuses the shadow. */

@@ -191,9 +191,7 @@ enum gg_image_status gg_cubin_kernel(const struct gg_cubin *cubin, const char *n
                                        .parameter_count = parts.parameter_count,
                                        .parameter_bytes = parts.parameter_bytes,
                                        .range_offset = parts.range_offset,
-                                       .check_offset = parts.range_offset,
-                                       .hazard = gg_kernel_hazard(&parts),
-                                       .dependent_launch = parts.traits & GG_SASS_DEPENDENT_LAUNCH};
+                                       .hazard = gg_kernel_hazard(&parts)};
     return GG_IMAGE_OK;
 }
 

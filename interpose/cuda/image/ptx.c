@@ -31,12 +31,12 @@ enum { OLD_PTX_PARAMETERS_MAX = 4096 };
     "    trap;\n"                                                           \
     "}\n"
 
-void gg_gate_ptx(uint32_t check_offset, char ptx[GG_GATE_PTX_SIZE])
+void gg_gate_ptx(uint32_t range_offset, char ptx[GG_GATE_PTX_SIZE])
 {
     char padding[64] = "";
-    bool old = check_offset + sizeof(struct gg_block_range) <= OLD_PTX_PARAMETERS_MAX;
-    if (check_offset)
-        snprintf(padding, sizeof padding, ".param .align 8 .b8 padding[%u], ", check_offset);
+    bool old = range_offset + sizeof(struct gg_block_range) <= OLD_PTX_PARAMETERS_MAX;
+    if (range_offset)
+        snprintf(padding, sizeof padding, ".param .align 8 .b8 padding[%u], ", range_offset);
     snprintf(ptx, GG_GATE_PTX_SIZE, CHECK_PTX, old ? "7.0" : "8.1", padding);
 }
 

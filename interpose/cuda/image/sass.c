@@ -18,8 +18,6 @@ enum opcode {
     LDCU = 0x7ac,
     ULDC = 0xab9,
     ULDC_INDEXED = 0xabb,
-    PREEXIT = 0x82d, /* griddepcontrol.launch_dependents */
-    ACQBULK = 0x82e, /* griddepcontrol.wait */
     CALL_RELATIVE = 0x944,
     BRA = 0x947,
     EXIT = 0x94d,
@@ -162,8 +160,6 @@ unsigned gg_sass_traits(const struct gg_section *code, unsigned architecture)
             traits |= GG_SASS_JUMPS_TO_START;
         if (operation(instruction) == CALL_ABSOLUTE)
             traits |= GG_SASS_CALLS_OUT;
-        if (opcode(instruction) == PREEXIT || opcode(instruction) == ACQBULK)
-            traits |= GG_SASS_DEPENDENT_LAUNCH;
         if (architecture >= 100 && operation(instruction) == GET_NEXT_WORK_ID)
             traits |= GG_SASS_LAUNCH_CONTROL;
         if (reads_driver_value(instruction, values.grid_barrier))

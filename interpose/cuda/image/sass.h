@@ -27,10 +27,9 @@ bool gg_sass_is_control(struct gg_sass instruction);
 enum gg_sass_trait {
     GG_SASS_JUMPS_TO_START = 1,
     GG_SASS_CALLS_OUT = 2, /* Of its own section. */
-    GG_SASS_DEPENDENT_LAUNCH = 4,
-    GG_SASS_LAUNCH_CONTROL = 8,
-    GG_SASS_GRID_SYNC = 16,
-    GG_SASS_CONSTANT_ADDRESS = 32, /* Makes a generic pointer to a __constant__ variable. */
+    GG_SASS_LAUNCH_CONTROL = 4,
+    GG_SASS_GRID_SYNC = 8,
+    GG_SASS_CONSTANT_ADDRESS = 16, /* Makes a generic pointer to a __constant__ variable. */
 };
 
 unsigned gg_sass_traits(const struct gg_section *code, unsigned architecture);
