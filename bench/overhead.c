@@ -6,6 +6,8 @@
  *
  * The first two print the time, and the memory in use after a tenth of the work and after all. */
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include "tests/clock.h"
+
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -13,7 +15,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { ITEMS = 256, GROUP = 64, BATCH = 500, WARM_UP = 2000, MOST_THREADS = 64, PAIRS = 301 };
 
@@ -98,13 +99,6 @@ static void print_memory(const char *label)
             printf("%s: %ld\n", label, strtol(line + 4, NULL, 10));
     if (totals)
         fclose(totals);
-}
-
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e3 * (double)now.tv_sec + (double)now.tv_nsec / 1e6;
 }
 
 static void open_streams(struct stream *streams, long threads, struct route route)

@@ -26,7 +26,7 @@ Settings = dict[str, object] | None
 
 @dataclass
 class Load:
-    """A program that takes ITEMS ROUNDS LAUNCHES, and how long it takes bare."""
+    """A program that takes ITEMS ROUNDS LAUNCHES TELLS WARM_UPS, and how long it takes bare."""
 
     program: list[object]
     items: int
@@ -34,7 +34,9 @@ class Load:
     ms_each: float = 0
 
     def command(self, launches: int, tells: bool = False) -> list[object]:
-        return [*self.program, self.items, self.rounds, launches, int(tells)]
+        """An OpenCL flood begins with some untimed launches, since the first is compiled."""
+        warm_ups = min(launches // 10, 100)
+        return [*self.program, self.items, self.rounds, launches, int(tells), warm_ups]
 
     def tuned(self, ms: float) -> "Load":
         """Sets the rounds so that a launch takes about `ms`."""
@@ -197,9 +199,9 @@ def group(api: Api) -> None:
 
 
 def inflight(api: Api) -> None:
-    """A processor's speed drifts within seconds, so it gets many short pairs, after a warm-up."""
+    """A processor's speed drifts within seconds, so it gets many short pairs."""
     load = api.flood() if api.is_cuda else api.flood().tuned(0.1)
-    command = [*load.command(int((1000 if api.is_cuda else 150) / load.ms_each)), 100]
+    command = load.command(int((1000 if api.is_cuda else 150) / load.ms_each))
     ratios = [
         measure(command, QUIET | {"max_inflight": 16}).ms / measure(command).ms
         for _ in range(3 if api.is_cuda else 101)

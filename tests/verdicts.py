@@ -47,3 +47,10 @@ def assert_cleanly_split(result, launches):
     assert_split(result)
     assert min(launch["slices"] for launch in result.launches()) >= 3
     assert_no_complaint(result)
+
+
+def counted(result):
+    """The launches and the splits between the two lines of counts.h."""
+    counts = dict(line.split(": ") for line in result.out.splitlines())
+    before, after = (map(int, counts[label].split(",")) for label in ("before", "after"))
+    return tuple(late - early for early, late in zip(before, after, strict=True))

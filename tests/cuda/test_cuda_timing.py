@@ -1,7 +1,7 @@
 """Launches are timed and logged, and the program is not disturbed by that."""
 
 import pytest
-from verdicts import fates
+from verdicts import assert_split, counted, fates
 
 
 def test_a_launch_is_described(driver):
@@ -27,6 +27,23 @@ def test_a_flood_is_logged_in_full(driver):
 def test_known_short_launches_are_seldom_timed(fake):
     run = fake.guarded("flood", log="", slice="10s", env={"FAKE_CUDA_COUNT": "1"})
     assert int(run.out.removeprefix("events recorded: ")) < 400
+
+
+@pytest.mark.parametrize(("change", "splits"), [("nothing", 0), ("argument", 1), ("block", 1)])
+def test_a_pass_admits_only_a_repeat(driver, change, splits):
+    assert counted(driver.guarded("repeat_changes", change, log="", slice="10s")) == (1, splits)
+
+
+def test_a_repeat_that_is_refused_is_explained(driver):
+    run = driver.guarded("repeat_changes", "shared_memory", log="", slice="10s")
+    assert counted(run) == (2, 0)
+    assert "mark" in run.err and "shared memory" in run.err
+
+
+def test_a_reused_stream_handle_is_in_its_new_context(driver):
+    run = driver.forced("stream_is_reused")
+    assert_split(run, 2)
+    assert len({launch["queue"] for launch in run.launches()}) == 2
 
 
 def test_captured_launches_are_left_alone(driver):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, preload
-from verdicts import assert_split  # noqa: F401 (test_throttling.py imports it from here)
 
 PROGRAMS = BUILD / "tests/opencl"
 LONG_SINE = BUILD / "examples/long_sine"

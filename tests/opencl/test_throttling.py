@@ -1,5 +1,6 @@
 """The throttle on OpenCL. How closely a share holds is for bench/throttling.py."""
 
+import math
 import os
 import signal
 import stat
@@ -10,8 +11,9 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, preload, read_log
-from opencl.drivers import PROGRAMS, assert_split, field, layer
+from harness import read_log
+from opencl.drivers import PROGRAMS, field, layer
+from verdicts import assert_split, fates
 
 LONG, FLOOD = ("load", 60000, 3000, 1), ("load", 6400, 100, 200)
 
@@ -38,9 +40,10 @@ def test_share_is_paid_in_logged_gaps(driver, suite, case):
 
 def test_gaps_are_never_shorter_than_the_share_asks(pocl, suite):
     """On a processor, idle cores earn back up to a fifth."""
-    slices = throttled(suite, LONG, share=20).of_type("slice")
+    slices = throttled(suite, LONG, share=20, slice="2ms").of_type("slice")
     busy = sum(piece["device_ns"] for piece in slices)
-    unpaid = 4 * max(16e6, *(piece["device_ns"] for piece in slices))
+    unpaid = 4 * max(2e6, *(piece["device_ns"] for piece in slices))
+    assert busy > unpaid
     assert slices[-1]["start_ns"] - slices[0]["start_ns"] >= 5 * 0.8 * (busy - unpaid)
 
 
@@ -56,14 +59,16 @@ def test_max_inflight_bounds_what_is_submitted(pocl, suite):
     launches = result.launches()
     assert holds(result, "max_inflight")
     # A launch gets its place only once the one that had it has been seen to end.
-    for earlier, later in zip(launches, launches[4:], strict=False):
+    for earlier, later in zip(launches, launches[3:], strict=False):
         assert later["submitted_ns"] > earlier["submitted_ns"] + earlier["device_ns"]
 
 
-def test_max_items_of_half_the_grid_makes_two_slices(pocl, suite):
+def test_max_items_makes_no_more_slices_than_it_must(pocl, suite):
     result = throttled(suite, ("flood", 1000000, 2, 1), max_items=500000, slice="5s")
     assert_split(result, 2)
-    assert result.launches()[1]["slices"] in (2, 3)
+    known = result.launches()[1]
+    groups, most = 1000000 // known["local"][0], 500000 // known["local"][0]
+    assert known["slices"] == math.ceil(groups / most)
 
 
 @pytest.mark.parametrize("limit", [{"max_inflight": 1}, {"share": 70}], ids=str)
@@ -74,6 +79,7 @@ def test_max_items_of_half_the_grid_makes_two_slices(pocl, suite):
 def test_no_deadlock(driver, suite, case, split, limit):
     result = suite.guarded(case, split=split, **limit)
     assert len(result.launches()) >= 40
+    assert ("split" in fates(result)) == (split == "force")
     if case == "many_behind_user_event" and "max_inflight" in limit:
         assert result.err.count("GPUGUARD_MAX_INFLIGHT") == 1
 
@@ -183,10 +189,9 @@ def test_group_member_holds_others_back_only_while_it_lives(
 ):
     """The member has the one place for hours, or has used the share of the next hour."""
     log = run.folder / "member.jsonl"
-    ours = {"GROUP": group, limit.upper(): str(value), "SLICE": "1s", "LOG": str(log)}
-    env = run.env | {f"GPUGUARD_{name}": text for name, text in ours.items()}
+    env = run.env | run.ours(group=group, slice="1s", log=log, **{limit: value})
     command = [PROGRAMS / "suite", "load", "6400000", "300000", "1"]
-    with subprocess.Popen(command, env=env | {"LD_PRELOAD": preload(LIBRARY)}) as member:
+    with subprocess.Popen(command, env=env) as member:
         try:
             while not (log.exists() and '"slice"' in log.read_text().partition('"begin"')[2]):
                 assert member.poll() is None

@@ -3,13 +3,9 @@
 import json
 import subprocess
 
-from harness import BUILD, read_log
+from harness import BUILD, environment, read_log
 
 DRIVE = BUILD / "tests/report/drive"
-
-
-def environment(**settings):
-    return {f"GPUGUARD_{name.upper()}": str(value) for name, value in settings.items()}
 
 
 def drive(run, *steps, check=True, env=None, **settings):

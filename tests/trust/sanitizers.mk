@@ -2,7 +2,7 @@
 
 SANITIZED_TESTS ?= tests/unit tests/api tests/report tests/opencl tests/cuda tests/trust
 QUICK_TESTS = tests/unit tests/opencl/test_ordering.py tests/cuda/test_cuda_splitting.py \
-              tests/trust/test_stress.py -k 'not rusticl'
+              tests/opencl/test_repeats.py tests/trust/test_stress.py -k 'not rusticl'
 REPORTS = $(abspath $(BUILD))/reports
 
 .PHONY: test-asan test-tsan test-sanitizers-quickly run-sanitized

@@ -5,6 +5,7 @@
 #include "host/clock.h"
 #include "policy/numbers.h"
 #include "policy/pace.h"
+#include "tests/unit/draw.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -35,12 +36,6 @@ struct simulation {
     struct gg_slice slices[MOST_SLICES];
     unsigned most_in_flight;
 };
-
-static inline uint64_t draw(uint64_t *seed, uint64_t below)
-{
-    *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (*seed >> 24) % below;
-}
 
 static inline uint64_t time_of_groups(const struct simulation *sim, uint64_t count,
                                       uint64_t each_ns)

@@ -1,6 +1,7 @@
 """Runs the cmocka programs, so that one command reports on every test."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,5 @@ def test_unit(run, program):
     env = {"TEST_ROOT": str(ROOT), "TEST_BUILD": str(BUILD)}
     result = run.bare(*EMULATOR, program, env=env, timeout=300)
     assert "[  PASSED  ]" in result.out + result.err
+    if reasons := re.findall(r"^skipped: (.*)", result.out, re.MULTILINE):
+        pytest.skip(f"the rest of {program.name} passed, but: {'; '.join(reasons)}")

@@ -1,4 +1,5 @@
 /* The forms that a launch can take, and the ways in which it can fail. */
+#include "tests/counts.h"
 #include "tests/cuda/client/client.h"
 
 #include <errno.h>
@@ -33,6 +34,32 @@ static void cheap_then_costly(void)
         launch_mark(mark, NULL, runs, 1, 0);
     launch_mark(mark, NULL, runs, 1, 10000);
     expect_counters(runs, 101);
+}
+
+/* A short launch earns a pass, and then WORD changes. */
+static void repeat_changes(void)
+{
+    CUdeviceptr runs = new_counters();
+    CUfunction mark = function_named("mark");
+    CUstream stream = new_stream(0);
+    for (int i = 0; i < 20; i++) {
+        launch_mark(mark, stream, runs, 1, 0);
+        CHECK(cuStreamSynchronize(stream));
+        sleep_ms(3);
+    }
+    print_counts("before");
+    if (word_is("shared_memory"))
+        EXPECT(cuLaunchKernel(mark, blocks, 1, 1, THREADS, 1, 1, 1 << 20, stream,
+                              (void *[]){&runs, &one, &zero}, NULL),
+               CUDA_ERROR_INVALID_VALUE);
+    if (word_is("block"))
+        CHECK(cuLaunchKernel(mark, blocks, 1, 1, THREADS / 2, 1, 1, 0, stream,
+                             (void *[]){&runs, &one, &zero}, NULL));
+    else
+        launch_mark(mark, stream, runs, 1, word_is("argument") ? 1000 : 0);
+    expect_counters(runs, 21);
+    sleep_ms(200); /* the last slice is counted once it has been seen to end */
+    print_counts("after");
 }
 
 static void flood(void)
@@ -180,6 +207,7 @@ static void forked(void)
 const struct scenario launch_scenarios[] = {
     {"once", once},
     {"cheap_then_costly", cheap_then_costly},
+    {"repeat_changes", repeat_changes},
     {"flood", flood},
     {"keeps_errno", keeps_errno},
     {"grids", grids},

@@ -173,6 +173,21 @@ static void context_ends(void)
     mark_once(mark);
 }
 
+/* The driver is likely to give the second context's stream the handle of the first's. */
+static void stream_is_reused(void)
+{
+    CUfunction mark = mark_in(load_library());
+    CUcontext contexts[] = {context, new_context()};
+    for (int i = 0; i < 2; i++) {
+        CHECK(cuCtxSetCurrent(contexts[i]));
+        CUdeviceptr runs = new_counters();
+        CUstream stream = new_stream(0);
+        launch_mark(mark, stream, runs, 1, 0);
+        expect_counters(runs, 1);
+        CHECK(cuStreamDestroy(stream));
+    }
+}
+
 static void two_devices(void)
 {
     for (int round = 0; round < 2; round++) {
@@ -194,6 +209,7 @@ const struct scenario load_scenarios[] = {
     {"reload", reload},
     {"two_contexts", two_contexts},
     {"context_ends", context_ends},
+    {"stream_is_reused", stream_is_reused},
     {"two_devices", two_devices},
     {NULL, NULL},
 };

@@ -6,6 +6,7 @@
 
 static _Thread_local CUstreamCaptureMode capture_mode;
 static atomic_uint events_recorded;
+static _Atomic(CUstream) destroyed_stream;
 
 __attribute__((destructor)) static void print_count(void)
 {
@@ -29,13 +30,25 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     drain(current_context(), NULL);
-    *stream = new_stream(current_context(), flags);
+    *stream = atomic_exchange(&destroyed_stream, NULL);
+    if (!*stream)
+        *stream = new_stream(current_context(), flags);
+    lock_queues();
+    (*stream)->context = current_context();
+    (*stream)->flags = flags;
+    unlock_queues();
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
-    return stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+    if (!stream)
+        return CUDA_ERROR_INVALID_HANDLE;
+    lock_queues();
+    if (!stream->operations)
+        destroyed_stream = stream;
+    unlock_queues();
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)

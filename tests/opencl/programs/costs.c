@@ -1,7 +1,6 @@
 /* Launches whose cost is awkward to foresee. The benchmark runs these too. */
+#include "tests/clock.h"
 #include "tests/opencl/programs/suite.h"
-
-#include <time.h>
 
 static const char *source =
     "kernel void churn(global uint *v, uint rounds, uint cheap_items) {\n"
@@ -15,13 +14,6 @@ struct churn {
     cl_mem values;
     size_t global[2];
 };
-
-static long now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static struct churn churn_new(size_t row, size_t rows)
 {
@@ -51,10 +43,10 @@ CASE(churn)
         churn_once(&churn, 2, number_argument(3, 0));
         OK(clFinish(queue));
     }
-    long start_ms = now_ms();
+    double start_ms = now_ms();
     churn_once(&churn, number_argument(2, 1), number_argument(3, 0));
     OK(clFinish(queue));
-    printf("milliseconds: %ld\n", now_ms() - start_ms);
+    printf("milliseconds: %.1f\n", now_ms() - start_ms);
     print_checksum("checksum:", churn.values, churn.global[0] * churn.global[1] * sizeof(cl_uint));
 }
 
@@ -78,13 +70,13 @@ CASE(load)
         churn_once(&churn, number_argument(1, 1), 0);
         OK(clFinish(queue));
     }
-    long start_ms = now_ms();
+    double start_ms = now_ms();
     for (long i = 0; i < number_argument(2, 1); i++) {
         churn_once(&churn, number_argument(1, 1), 0);
         if (i % 32 == 0 && number_argument(3, 0))
-            fprintf(stderr, "submitted %ld %ld\n", i, now_ms());
+            fprintf(stderr, "submitted %ld %.0f\n", i, now_ms());
     }
     OK(clFinish(queue));
-    printf("milliseconds: %ld\n", now_ms() - start_ms);
+    printf("milliseconds: %.1f\n", now_ms() - start_ms);
     print_checksum("checksum:", churn.values, churn.global[0] * sizeof(cl_uint));
 }

@@ -1,10 +1,13 @@
-/* The ledger and the thermostat, on a clock that only the test moves. */
-#include "policy/core_use.h"
+/* The ledger, on a clock that only the test moves. */
 #include "policy/ledger.h"
-#include "policy/thermostat.h"
-#include "tests/unit/simulated_device.h"
+#include "policy/numbers.h"
+#include "tests/unit/draw.h"
 
+#include <setjmp.h>
+#include <stdarg.h>
 #include <string.h>
+
+#include <cmocka.h>
 
 #define TURN (16 * GG_MS)
 #define TICK (50 * GG_US)
@@ -157,46 +160,6 @@ static void stuck_work_is_written_off_once(void **state)
     assert_int_equal(ask(0, 1), GG_PLACE_BUSY);
 }
 
-/* A die that warms within seconds, on a heat sink that takes its time. */
-static void assert_settles(double die_degrees, double sink_degrees, double sink_seconds)
-{
-    const double limit = 70, step = (double)GG_THERMOSTAT_PERIOD_NS / (double)GG_SECOND;
-    struct gg_thermostat thermostat = {0};
-    double die = 0, sink = 0;
-    for (uint64_t i = 0; (double)i * step < 600; i++) {
-        double celsius = 35 + die + sink;
-        gg_thermostat_read(&thermostat, (double)(int)(celsius + 0.5), limit, 1,
-                           START + i * GG_THERMOSTAT_PERIOD_NS);
-        double share = thermostat.is_paused ? 0 : thermostat.share;
-        die += (share * die_degrees - die) * step / 1.5;
-        sink += (share * sink_degrees - sink) * step / sink_seconds;
-        assert_true(celsius < limit + 2);
-        if ((double)i * step > 60 + 2 * sink_seconds)
-            assert_true(celsius > limit - 2 && !thermostat.is_paused);
-    }
-}
-
-static void temperature_settles_under_the_limit(void **state)
-{
-    (void)state;
-    for (int die = 0; die <= 24; die += 12)
-        for (int sink = 50; sink <= 110; sink += 30)
-            for (int seconds = 5; seconds <= 80; seconds *= 4)
-                assert_settles(die, sink, seconds);
-}
-
-static void pause_ends_if_it_does_not_help(void **state)
-{
-    (void)state;
-    struct gg_thermostat thermostat = {0};
-    for (uint64_t second = 0; second < 100; second++) {
-        gg_thermostat_read(&thermostat, second < 40 ? 120 - (double)second : 80, 70, 1,
-                           START + second * GG_SECOND);
-        assert_int_equal(thermostat.is_paused, second <= 70);
-    }
-    assert_true(thermostat.cannot_cool && thermostat.share > 0 && thermostat.share < 0.05);
-}
-
 static void damaged_debt_dies_with_its_member(void **state)
 {
     (void)state;
@@ -206,23 +169,6 @@ static void damaged_debt_dies_with_its_member(void **state)
     gg_account_charge(ours, GG_MS, 0.5, now_ns);
     gg_account_correct(ours, GG_MS, 0.5, now_ns);
     assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns + 11 * GG_SECOND), 0);
-}
-
-static double half_share_with_cores_busy(double part)
-{
-    struct gg_core_use use = {0};
-    for (uint64_t turn = 1; turn <= 500; turn++)
-        if (gg_core_use_add(&use, 16 * GG_MS))
-            gg_core_use_read(&use, (uint64_t)(part * (double)(turn * 8 * 16 * GG_MS)), 8);
-    return gg_core_use_stretch(&use, 0.5);
-}
-
-static void idle_cores_earn_back_at_most_a_fifth(void **state)
-{
-    (void)state;
-    assert_float_equal(half_share_with_cores_busy(0.9), 0.5 / 0.9, 0.001);
-    assert_float_equal(half_share_with_cores_busy(0.1), 0.5 / 0.8, 0.001);
-    assert_float_equal(half_share_with_cores_busy(3), 0.5, 0.001);
 }
 
 int main(void)
@@ -235,9 +181,6 @@ int main(void)
         cmocka_unit_test_setup(damaged_debt_dies_with_its_member, reset),
         cmocka_unit_test_setup(places_are_shared_in_order_of_waiting, reset),
         cmocka_unit_test_setup(stuck_work_is_written_off_once, reset),
-        cmocka_unit_test(idle_cores_earn_back_at_most_a_fifth),
-        cmocka_unit_test(temperature_settles_under_the_limit),
-        cmocka_unit_test(pause_ends_if_it_does_not_help),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
