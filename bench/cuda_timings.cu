@@ -54,7 +54,7 @@ static double launch_ns(launch_function launch, cudaFunction_t function, cudaStr
 // batches that go straight to the driver. All threads take the same route at a time.
 static void overhead(unsigned threads)
 {
-    const unsigned pairs = 400 / threads;
+    const unsigned pairs = 1200 / threads;
     auto plain_dlsym =
         (decltype(&dlsym))dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34");
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -70,10 +70,14 @@ static void overhead(unsigned threads)
         CHECK(cudaStreamCreate(&stream));
         CHECK(cudaGetFuncBySymbol(&function, (void *)spin));
         for (unsigned pair = thread; pair < bare.size(); pair += threads) {
-            pthread_barrier_wait(&together);
-            bare[pair] = launch_ns(routes[0], function, stream);
-            pthread_barrier_wait(&together);
-            ratios[pair] = launch_ns(routes[1], function, stream) / bare[pair];
+            double ns[2];
+            unsigned first = pair / threads % 2;
+            for (unsigned route : {first, 1 - first}) {
+                pthread_barrier_wait(&together);
+                ns[route] = launch_ns(routes[route], function, stream);
+            }
+            bare[pair] = ns[0];
+            ratios[pair] = ns[1] / ns[0];
         }
     };
     std::vector<std::thread> feeders;

@@ -1,7 +1,7 @@
 """Without a log, repeats of a short launch go by a pass. It must admit nothing else."""
 
 import pytest
-from opencl.drivers import field
+from opencl.drivers import field, layer
 from verdicts import counted
 
 
@@ -31,10 +31,10 @@ def test_wait_in_the_queue_is_not_taken_for_cost(driver, suite):
     assert counted(unlogged(suite, "short_launches_wait_long", slice="500ms")) == (532, 0)
 
 
-def test_refusal_is_returned_and_explained(driver, suite):
-    result = unlogged(suite, "repeat_is_refused", slice="2s")
-    assert field(result, "status") == field(suite.bare("repeat_is_refused"), "status") == "-57"
-    assert "CL_INVALID_EVENT_WAIT_LIST" in result.err and "churn" in result.err
+def test_refusal_is_returned_and_explained(pocl, suite):
+    result = suite.guarded("repeat_is_refused", log="", slice="2s", env=layer("fault"))
+    assert field(result, "status") == "-5"
+    assert "CL_OUT_OF_RESOURCES" in result.err and "churn" in result.err
 
 
 def test_threads_may_renew_their_queues_and_kernels(pocl, suite):

@@ -120,12 +120,14 @@ CASE(short_launches_wait_long)
     conclude(&repeats);
 }
 
+/* Under the fault layer. */
 CASE(repeat_is_refused)
 {
     struct repeats repeats = earn_pass();
+    OK(setenv("FAULT_REFUSE_FROM", "1", 1));
     printf("status: %d\n",
            clEnqueueNDRangeKernel(queue, repeats.kernel, 1, NULL, &(size_t){FEW_ITEMS},
-                                  &(size_t){GROUP}, 0, &(cl_event){NULL}, NULL));
+                                  &(size_t){GROUP}, 0, NULL, NULL));
     conclude(&repeats);
 }
 
