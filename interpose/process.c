@@ -2,6 +2,7 @@
 
 #include "host/cache.h"
 #include "host/clock.h"
+#include "host/seldom.h"
 #include "interpose/threads.h"
 #include "policy/cost.h"
 #include "report/message.h"
@@ -166,7 +167,7 @@ static void start(void)
     phase = RUNNING;
 }
 
-static bool enter_slowly(void)
+GG_SELDOM static bool enter_slowly(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (phase == FORKED)

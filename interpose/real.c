@@ -1,5 +1,6 @@
 #include "interpose/real.h"
 
+#include "host/seldom.h"
 #include "interpose/linked.h"
 #include "interpose/loaded.h"
 
@@ -68,11 +69,9 @@ static void fill(enum gg_api api, void *handle)
     }
 }
 
-static bool resolve(enum gg_api api, bool may_load)
+GG_SELDOM static bool try_to_resolve(enum gg_api api, bool may_load)
 {
     struct library *library = &libraries[api];
-    if (library->resolved)
-        return true;
     int saved_errno = errno;
     /* The handle stays open, so that our pointers stay valid. */
     void *handle = gg_open_loaded(library->prefix, library->anchor);
@@ -86,6 +85,11 @@ static bool resolve(enum gg_api api, bool may_load)
     dlerror(); /* our failed look-ups are not the program's */
     errno = saved_errno;
     return handle != NULL;
+}
+
+static bool resolve(enum gg_api api, bool may_load)
+{
+    return libraries[api].resolved || try_to_resolve(api, may_load);
 }
 
 bool gg_resolve(enum gg_api api)

@@ -1,5 +1,7 @@
 #include "interpose/registry.h"
 
+#include "host/seldom.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -128,7 +130,7 @@ static struct gg_record **place_of_peek(const void *handle)
     return &peeks[hash_of(handle) >> (32 - PEEK_BITS)];
 }
 
-__attribute__((noinline)) static void *peek_anew(struct gg_registry *registry, const void *handle)
+GG_SELDOM static void *peek_anew(struct gg_registry *registry, const void *handle)
 {
     struct gg_record *record =
         peeks || make_room_for_peeks() ? gg_registry_find(registry, handle) : NULL;

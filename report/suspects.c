@@ -3,6 +3,8 @@
  * are compared only once something has failed. Racing threads can only blur who is suspected. */
 #include "report/suspects.h"
 
+#include "host/seldom.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -86,7 +88,7 @@ static struct place *least_recent(uint64_t key)
     return oldest;
 }
 
-static struct place *admit(uint64_t key, const char *name, struct line line)
+GG_SELDOM static struct place *admit(uint64_t key, const char *name, struct line line)
 {
     static uint64_t admitted;
     pthread_mutex_lock(&lock);

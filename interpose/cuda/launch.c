@@ -1,5 +1,6 @@
 #include "interpose/cuda/launch.h"
 
+#include "host/seldom.h"
 #include "interpose/cuda/capture.h"
 #include "interpose/cuda/confine.h"
 #include "interpose/cuda/explain.h"
@@ -87,7 +88,7 @@ static CUresult time_or_split(struct gg_cuda_job *job, enum gg_action action)
 }
 
 /* With no context there is no device to log it under. */
-static CUresult forward_undescribed(const struct gg_cuda_job *job, CUcontext context)
+GG_SELDOM static CUresult forward_undescribed(const struct gg_cuda_job *job, CUcontext context)
 {
     CUresult result = forward_in_turn(job, context);
     const char *name = "an unknown error";
@@ -122,7 +123,7 @@ static struct gg_cuda_kernel *find_kernel(const struct gg_cuda_job *job, CUconte
     return gg_cuda_kernel_get(job->thread, key);
 }
 
-static CUresult describe_and_run(struct gg_cuda_job *job)
+GG_SELDOM static CUresult describe_and_run(struct gg_cuda_job *job)
 {
     gg_cuda_call_describe(job->call, job->kernel, &job->launch);
     if (gg_active_settings()->reserve)

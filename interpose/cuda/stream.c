@@ -1,17 +1,23 @@
 #include "interpose/cuda/stream.h"
 
+#include "host/seldom.h"
+
 static _Atomic uint64_t generation;
+
+GG_SELDOM static CUcontext ask(struct gg_cuda_last_stream *last, CUstream stream, uint64_t as_of)
+{
+    CUcontext context = gg_cuda_context_of(stream);
+    if (context && !gg_cuda_is_default_stream(stream))
+        *last = (struct gg_cuda_last_stream){stream, context, as_of};
+    return context;
+}
 
 CUcontext gg_cuda_recall_context(struct gg_cuda_thread *thread, CUstream stream)
 {
     struct gg_cuda_last_stream *last = &thread->last_stream;
     uint64_t as_of = atomic_load_explicit(&generation, memory_order_acquire);
-    if (last->stream == stream && last->generation == as_of)
-        return last->context;
-    CUcontext context = gg_cuda_context_of(stream);
-    if (context && !gg_cuda_is_default_stream(stream))
-        *last = (struct gg_cuda_last_stream){stream, context, as_of};
-    return context;
+    return last->stream == stream && last->generation == as_of ? last->context
+                                                               : ask(last, stream, as_of);
 }
 
 void gg_cuda_streams_forget(void)

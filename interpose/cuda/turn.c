@@ -3,6 +3,7 @@
  * meet go in the order of their tickets. */
 #include "interpose/cuda/turn.h"
 
+#include "host/seldom.h"
 #include "interpose/cuda/thread.h"
 
 #include <pthread.h>
@@ -80,18 +81,22 @@ static struct gg_cuda_seat *stand_up(void)
     return thread && thread->seat.depth && !--thread->seat.depth ? &thread->seat : NULL;
 }
 
+GG_SELDOM static void give_way_to_splitters(struct gg_cuda_seat *seat)
+{
+    atomic_fetch_add(&seat->calls, 1);
+    queue_up(seat);
+    atomic_fetch_add(&seat->calls, 1);
+    return_ticket(seat);
+}
+
 void gg_cuda_submission_begin(CUcontext context, CUstream stream)
 {
     struct gg_cuda_seat *seat = sit_down(context, stream);
     if (!seat)
         return;
     atomic_fetch_add(&seat->calls, 1);
-    if (!atomic_load(&splitters))
-        return;
-    atomic_fetch_add(&seat->calls, 1);
-    queue_up(seat);
-    atomic_fetch_add(&seat->calls, 1);
-    return_ticket(seat);
+    if (atomic_load(&splitters))
+        give_way_to_splitters(seat);
 }
 
 void gg_cuda_submission_end(void)

@@ -1,4 +1,5 @@
 /* The launch hooks: describe, decide, then forward or take over. */
+#include "host/seldom.h"
 #include "interpose/guard.h"
 #include "interpose/insist.h"
 #include "interpose/opencl/explain.h"
@@ -122,7 +123,7 @@ static cl_int forward_without_queue(const struct gg_cl_request *request,
     return status;
 }
 
-static cl_int submit_without_pass(const struct gg_cl_request *request, uint64_t pass_key)
+GG_SELDOM static cl_int submit_without_pass(const struct gg_cl_request *request, uint64_t pass_key)
 {
     struct gg_cl_queue *queue = gg_cl_queue_adopt(request->queue);
     struct gg_cl_kernel *kernel = gg_cl_kernel_find(request->kernel);
