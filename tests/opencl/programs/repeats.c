@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum { FEW_ITEMS = 1024, MANY_ITEMS = 1024 * FEW_ITEMS, GROUP = 16, REPEATS = 20, PASS = 256 };
+enum { FEW_ITEMS = 1024, MANY_ITEMS = 1024 * FEW_ITEMS, GROUP = 4, REPEATS = 20, PASS = 256 };
 
 static const char *source =
     "kernel void churn(global uint *v, global const uint *hidden, uint rounds) {\n"
