@@ -17,8 +17,8 @@ from dataclasses import dataclass, field
 
 from measuring import BUILD, environment, measure, report, spread
 
-ROUNDS = int(os.environ.get("ROUNDS", "21"))
-LAUNCHES = 20000
+ROUNDS = int(os.environ.get("ROUNDS", "61"))
+LAUNCHES = 50000
 PROGRAM = BUILD / "bench/overhead"
 SILENCE = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
 
@@ -104,7 +104,7 @@ def bystander() -> None:
         return 1000 * (time.perf_counter() - start)
 
     pin(1)
-    compare("/bin/true", in_turn(milliseconds, 10 * ROUNDS, logged=False), "ms", 0.5)
+    compare("/bin/true", in_turn(milliseconds, 3 * ROUNDS, logged=False), "ms", 0.5)
 
 
 def memory() -> None:

@@ -160,7 +160,7 @@ static void say_held_if_failed(int status, void *unused)
     gg_say_held(GG_CUDA);
 }
 
-void gg_hold(struct gg_telling *telling)
+void gg_hold_telling(struct gg_telling *telling)
 {
     if (!telling || gg_is_heard(GG_INFO)) {
         gg_tell(telling);
@@ -186,7 +186,7 @@ void gg_tell_setup(const struct gg_failure *failure, const struct gg_findings *f
                         finding->facts[0]))
             continue;
         is_urgent |= gg_weight_of(finding->cause) >= GG_GPU_LACK;
-        gg_hold(gg_telling_of_finding(failure, finding, sysroot));
+        gg_hold_telling(gg_telling_of_finding(failure, finding, sysroot));
     }
     if (is_urgent)
         gg_say_held(failure->api);

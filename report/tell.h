@@ -41,7 +41,7 @@ void gg_tell(struct gg_telling *telling);
 void gg_tell_setup(const struct gg_failure *failure, const struct gg_findings *findings,
                    const char *sysroot, bool is_urgent);
 /* Logs it and holds it back. The failure's texts must last. */
-void gg_hold(struct gg_telling *telling);
+void gg_hold_telling(struct gg_telling *telling);
 /* What is held is said if the program exits with a failure, or at the first of these calls. */
 void gg_say_held(enum gg_api api);
 /* The program has found a device after all. */

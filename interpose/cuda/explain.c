@@ -87,7 +87,7 @@ static void explain_code(const struct gg_failure *failure, const struct gg_image
                     may_be_unneeded ? "held" : "code"))
         return;
     if (may_be_unneeded)
-        gg_hold(telling_of_code(failure, image));
+        gg_hold_telling(telling_of_code(failure, image));
     else
         gg_tell(telling_of_code(failure, image));
 }

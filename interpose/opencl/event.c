@@ -1,11 +1,9 @@
 #include "interpose/opencl/event.h"
 
-#include "host/clock.h"
-#include "host/io.h"
 #include "interpose/insist.h"
 #include "interpose/opencl/explain.h"
 #include "interpose/opencl/hook.h"
-#include "interpose/opencl/queue.h"
+#include "interpose/opencl/profiling.h"
 
 #include <stdlib.h>
 
@@ -172,40 +170,10 @@ GG_EXPORT cl_int clSetEventCallback(cl_event event, cl_int stage, gg_cl_event_ca
     return gg_real.clSetEventCallback(event, stage, callback, data);
 }
 
-/* Some drivers give times from a queue that never asked for them, and programs come to rely on it.
- * Polls, since the program may be asking from a callback. */
-static bool try_unprofiled_marker(const struct gg_cl_queue *queue)
-{
-    cl_event marker;
-    cl_ulong end;
-    bool answers = true;
-    cl_command_queue plain =
-        gg_real.clCreateCommandQueue(queue->context, queue->device->handle, 0, NULL);
-    if (!plain)
-        return answers;
-    if (gg_real.clEnqueueMarkerWithWaitList &&
-        gg_real.clEnqueueMarkerWithWaitList(plain, 0, NULL, &marker) == CL_SUCCESS) {
-        gg_real.clFlush(plain);
-        for (int i = 0; i < 200 && gg_cl_event_status(marker) > CL_COMPLETE; i++)
-            gg_sleep_ns(500 * GG_US);
-        answers = gg_cl_event_status(marker) != CL_COMPLETE ||
-                  ask_time(marker, CL_PROFILING_COMMAND_END, &end);
-        gg_real.clReleaseEvent(marker);
-    }
-    gg_real.clReleaseCommandQueue(plain);
-    return answers;
-}
-
 static bool times_are_hidden(cl_event event)
 {
     struct gg_cl_queue *queue = queue_of(event);
-    bool hidden = queue && queue->profiling_is_hidden;
-    if (hidden && queue->device->profiles_unasked == GG_CL_UNTRIED) {
-        struct gg_shelter shelter = gg_shelter_enter();
-        queue->device->profiles_unasked = try_unprofiled_marker(queue) ? GG_CL_YES : GG_CL_NO;
-        gg_shelter_leave(shelter);
-    }
-    hidden = hidden && queue->device->profiles_unasked == GG_CL_NO;
+    bool hidden = queue && gg_cl_must_hide_times(queue);
     gg_record_unref(queue);
     return hidden;
 }

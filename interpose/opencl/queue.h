@@ -1,4 +1,4 @@
-/* The program's command queues. Most get profiling, which the program is not shown. */
+/* The program's command queues. */
 #ifndef GG_OPENCL_QUEUE_H
 #define GG_OPENCL_QUEUE_H
 
@@ -33,6 +33,9 @@ struct gg_cl_queue {
     unsigned workers;
 };
 
+/* Takes in a new queue. The properties are as the program gave them. Accepts NULL, and fails. */
+bool gg_cl_queue_note(cl_command_queue handle, bool profiling_is_hidden,
+                      const cl_queue_properties *properties, size_t property_count);
 /* A new reference, or NULL. */
 struct gg_cl_queue *gg_cl_queue_find(cl_command_queue handle);
 /* As gg_registry_peek. */
