@@ -14,6 +14,8 @@ SUITE = BUILD / "tests/opencl/suite"
 
 Record = dict[str, Any]
 
+missed: list[str] = []
+
 
 @dataclass
 class Result:
@@ -63,3 +65,5 @@ def spread(figures: list[float]) -> str:
 def report(case: str, figures: str, met: bool | None = None) -> None:
     verdict = {True: "ok", False: "MISSED", None: ""}[met]
     print(f"{case:<30} {figures}  {verdict}", flush=True)
+    if met is False:
+        missed.append(case)

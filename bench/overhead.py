@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from measuring import BUILD, environment, measure, report, spread
+from measuring import BUILD, environment, measure, missed, report, spread
 
 ROUNDS = int(os.environ.get("ROUNDS", "61"))
 LAUNCHES = 50000
@@ -136,6 +136,7 @@ def main() -> None:
         sys.exit(__doc__)
     for name in sys.argv[1:] or cases:
         cases[name]()
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import statistics
 import sys
 from dataclasses import dataclass, field
 
-from measuring import BUILD, SUITE, Result, measure, report
+from measuring import BUILD, SUITE, Result, measure, missed, report
 
 LONG_SINE = BUILD / "examples/long_sine"
 TARGET_MS = 100
@@ -84,6 +84,7 @@ def main() -> None:
     print(device.get("gpu") or device["cpu"])
     for case in cases_for("gpu" in device):
         run(case, int(sys.argv[1]) if len(sys.argv) > 1 else 3)
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":

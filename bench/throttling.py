@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import BUILD, SUITE, environment, measure, report, spread
+from measuring import BUILD, SUITE, environment, measure, missed, report, spread
 
 SECONDS = float(os.environ.get("SECONDS_EACH", "10"))
 QUIET: dict[str, object] = {"log": ""}
@@ -254,6 +254,7 @@ def main() -> None:
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:
         cases[name](Api(sys.argv[1] == "cuda"))
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":

@@ -124,10 +124,11 @@ static bool may_leave(void)
 }
 
 /* Each waking takes a core from a processor's kernels, so it is rare while others do the looking.
- */
+ * Not where another process may be waiting for a place that only this thread would free. */
 static uint64_t next_pause_ns(uint64_t pause_ns, const struct sweep *sweep)
 {
-    if (gg_now_ns() - others_looked_ns < LATELY_NS)
+    const struct gg_settings *settings = gg_active_settings();
+    if (gg_now_ns() - others_looked_ns < LATELY_NS && !(settings->group && settings->max_inflight))
         return LONGEST_PAUSE_NS;
     return sweep->settled_any ? SHORTEST_PAUSE_NS
                               : gg_min(pause_ns + pause_ns / 8, LONGEST_PAUSE_NS);

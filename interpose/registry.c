@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { PEEK_BITS = 8, PEEKS = 1 << PEEK_BITS };
+enum { PEEK_BITS = 7, PEEKS = GG_PEEK_ROWS << PEEK_BITS };
 
 /* The records that the thread has peeked at lately, or NULL. */
 static _Thread_local struct gg_record **peeks __attribute__((tls_model("initial-exec")));
@@ -125,9 +125,9 @@ static bool make_room_for_peeks(void)
     return peeks != NULL;
 }
 
-static struct gg_record **place_of_peek(const void *handle)
+static struct gg_record **place_of_peek(const struct gg_registry *registry, const void *handle)
 {
-    return &peeks[hash_of(handle) >> (32 - PEEK_BITS)];
+    return &peeks[registry->peek_row << PEEK_BITS | hash_of(handle) >> (32 - PEEK_BITS)];
 }
 
 GG_SELDOM static void *peek_anew(struct gg_registry *registry, const void *handle)
@@ -137,15 +137,15 @@ GG_SELDOM static void *peek_anew(struct gg_registry *registry, const void *handl
     if (!record)
         return NULL;
     record->keepers++;
-    let_go(*place_of_peek(handle));
-    *place_of_peek(handle) = record;
+    let_go(*place_of_peek(registry, handle));
+    *place_of_peek(registry, handle) = record;
     gg_record_unref(record);
     return record;
 }
 
 void *gg_registry_peek(struct gg_registry *registry, const void *handle)
 {
-    struct gg_record *record = peeks ? *place_of_peek(handle) : NULL;
+    struct gg_record *record = peeks ? *place_of_peek(registry, handle) : NULL;
     if (record && record->listed_in == registry && record->handle == handle)
         return record;
     return peek_anew(registry, handle);

@@ -18,11 +18,12 @@ struct gg_record {
     UT_hash_handle hh;
 };
 
-enum { GG_REGISTRY_SHARDS = 16 };
+enum { GG_REGISTRY_SHARDS = 16, GG_PEEK_ROWS = 2 };
 
 /* Zeroed, it is empty and ready. Sharded so that threads seldom meet. */
 struct gg_registry {
     atomic_size_t count;
+    unsigned peek_row; /* peeks in one row do not displace those in another */
     struct gg_registry_shard {
         _Alignas(64) pthread_mutex_t lock;
         struct gg_record *records;

@@ -8,7 +8,7 @@
 /* The launches that one pass admits. The one after them is a moment to time one. */
 enum { GG_PASS_USES = 255 };
 
-/* Adds a part of a request to its key, which may start from any number. */
+/* Adds a part of a request to its key. Start from 0: a raw number could cancel the next part. */
 static inline uint64_t gg_key_with(uint64_t key, uint64_t part)
 {
     return ((key << 23 | key >> 41) ^ part) * UINT64_C(0x9e3779b97f4a7c15);

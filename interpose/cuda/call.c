@@ -66,8 +66,8 @@ static uint64_t both(unsigned low, unsigned high)
 uint64_t gg_cuda_call_key(const struct gg_cuda_call *call, const struct gg_cuda_kernel *kernel)
 {
     const CUlaunchConfig *config = call->config;
-    uint64_t key =
-        gg_key_with((uintptr_t)config->hStream, both(config->gridDimX, config->gridDimY));
+    uint64_t key = gg_key_with(0, (uintptr_t)config->hStream);
+    key = gg_key_with(key, both(config->gridDimX, config->gridDimY));
     key = gg_key_with(key, both(config->gridDimZ, config->blockDimX));
     key = gg_key_with(key, both(config->blockDimY, config->blockDimZ));
     struct gg_cuda_values values = {.pointers = call->parameters};

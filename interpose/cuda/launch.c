@@ -69,6 +69,7 @@ static CUresult forward_untimed(struct gg_cuda_job *job)
 
 static CUresult forward_by_pass(struct gg_cuda_job *job, CUcontext context)
 {
+    gg_suspect(&job->launch, context, gg_cuda_line_of(job->stream));
     CUresult result = forward_in_turn(job, context);
     if (result != CUDA_SUCCESS) {
         gg_cuda_call_describe(job->call, job->kernel, &job->launch);
@@ -88,7 +89,7 @@ static CUresult time_or_split(struct gg_cuda_job *job, enum gg_action action)
 }
 
 /* With no context there is no device to log it under. */
-GG_SELDOM static CUresult forward_undescribed(const struct gg_cuda_job *job, CUcontext context)
+static CUresult forward_undescribed(const struct gg_cuda_job *job, CUcontext context)
 {
     CUresult result = forward_in_turn(job, context);
     const char *name = "an unknown error";
@@ -123,7 +124,7 @@ static struct gg_cuda_kernel *find_kernel(const struct gg_cuda_job *job, CUconte
     return gg_cuda_kernel_get(job->thread, key);
 }
 
-GG_SELDOM static CUresult describe_and_run(struct gg_cuda_job *job)
+static CUresult describe_and_run(struct gg_cuda_job *job)
 {
     gg_cuda_call_describe(job->call, job->kernel, &job->launch);
     if (gg_active_settings()->reserve)
@@ -137,22 +138,40 @@ GG_SELDOM static CUresult describe_and_run(struct gg_cuda_job *job)
     return time_or_split(job, action);
 }
 
-static CUresult guard(struct gg_cuda_job *job)
+/* Leaves the job without a kernel if that cannot be examined. */
+static inline void name(struct gg_cuda_job *job, CUcontext context)
 {
-    const struct gg_cuda_call *call = job->call;
-    if (gg_cuda_captures_exist() && gg_cuda_is_capturing(job->stream))
-        return gg_cuda_call_forward(call);
-    CUcontext context = gg_cuda_recall_context(job->thread, job->stream);
     struct gg_cuda_kernel *kernel = job->kernel = find_kernel(job, context);
     if (!kernel)
-        return forward_undescribed(job, context);
+        return;
     gg_launch_name(&job->launch, &kernel->context->device->common, kernel->name,
-                   call->entry == GG_ENTRY_GRAPH ? (uintptr_t)call->graph : kernel->id);
+                   job->call->entry == GG_ENTRY_GRAPH ? (uintptr_t)job->call->graph : kernel->id);
     note_device(job->thread, job->launch.device);
+}
+
+/* A stream may have ended unseen. Only a launch that is merely forwarded can take that chance. */
+GG_SELDOM static CUresult run_without_pass(struct gg_cuda_job *job, CUcontext recalled)
+{
+    CUcontext context = gg_cuda_context_of(job->stream);
+    if (context != recalled) {
+        gg_cuda_streams_forget();
+        name(job, context);
+    }
+    if (!job->kernel)
+        return forward_undescribed(job, context);
     gg_suspect(&job->launch, context, gg_cuda_line_of(job->stream));
-    if (gg_admit_by_pass(&job->launch, gg_cuda_call_key(call, kernel)))
-        return forward_by_pass(job, context);
     return describe_and_run(job);
+}
+
+static CUresult guard(struct gg_cuda_job *job)
+{
+    if (gg_cuda_captures_exist() && gg_cuda_is_capturing(job->stream))
+        return gg_cuda_call_forward(job->call);
+    CUcontext context = gg_cuda_recall_context(job->thread, job->stream);
+    name(job, context);
+    if (job->kernel && gg_admit_by_pass(&job->launch, gg_cuda_call_key(job->call, job->kernel)))
+        return forward_by_pass(job, context);
+    return run_without_pass(job, context);
 }
 
 CUresult gg_cuda_launch(const struct gg_cuda_call *call)

@@ -99,7 +99,10 @@ static uint64_t part_of_key(const struct gg_cl_argument *argument)
         return 0;
     size_t size;
     const void *value = measure_of(argument, &size);
-    return gg_key_with(gg_key_with(argument->name + 1, gg_argument_key(value, size)), 0);
+    uint64_t key = gg_key_with(gg_key_with(0, argument->name + 1), gg_argument_key(value, size));
+    /* Products alone would sum alike when two arguments trade magnitudes. */
+    key = gg_key_with(0, key ^ key >> 32);
+    return key ^ key >> 32;
 }
 
 void gg_cl_arguments_set(struct gg_cl_arguments *arguments, enum gg_cl_argument_kind kind,

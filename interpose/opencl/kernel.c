@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct gg_registry kernels;
+/* A launch peeks at its queue too. */
+static struct gg_registry kernels = {.peek_row = 1};
 static atomic_bool extension_sets_arguments;
 
 #define ASK(kernel, what, answer) \

@@ -91,7 +91,7 @@ static enum gg_reason plain_obstacle(const struct gg_launch *launch,
 uint64_t gg_cl_request_key(const struct gg_cl_request *request, const struct gg_cl_queue *queue,
                            const struct gg_cl_kernel *kernel)
 {
-    uint64_t key = gg_key_with(queue->number, kernel->arguments_key);
+    uint64_t key = gg_key_with(gg_key_with(0, queue->number), kernel->arguments_key);
     for (cl_uint dim = 0; request->global && request->dims <= 3 && dim < request->dims; dim++)
         key = gg_key_with(gg_key_with(key, request->global[dim]),
                           request->local ? request->local[dim] : 0);

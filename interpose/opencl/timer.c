@@ -84,22 +84,30 @@ static void ask_for_callbacks(struct timer *timer, const struct gg_cl_queue *que
         timer->began_ns = timer->launch.submitted_ns;
     if (for_both || queue->device->is_rusticl)
         ask_for_callback(timer, CL_COMPLETE, note_end);
+    /* It is over already, so a stall of this thread would pass for its length. */
+    if (timer->ended_ns)
+        timer->began_ns = 0;
 }
 
 static cl_int status_of(const struct timer *timer, bool last)
 {
-    if (timer->ended_ns)
+    if (timer->ended_ns && timer->device->is_rusticl)
         return CL_COMPLETE;
-    if (timer->owners > 1 && !last &&
+    if (!timer->ended_ns && timer->owners > 1 && !last &&
         gg_wall_ns() - timer->launch.submitted_ns < CALLBACK_PATIENCE_NS)
         return CL_RUNNING;
     return gg_cl_event_status(timer->event);
 }
 
+static uint64_t end_of(const struct timer *timer)
+{
+    return timer->ended_ns ? timer->ended_ns : gg_wall_ns();
+}
+
 /* A launch began no earlier than the one before it ended. */
 static uint64_t host_clock_ns(const struct timer *timer)
 {
-    uint64_t end_ns = timer->ended_ns ? timer->ended_ns : gg_wall_ns();
+    uint64_t end_ns = end_of(timer);
     uint64_t start_ns = gg_max(timer->launch.submitted_ns, timer->device->last_end_ns);
     timer->device->last_end_ns = gg_max(end_ns, timer->device->last_end_ns);
     return end_ns - gg_min(end_ns, start_ns);
@@ -107,8 +115,9 @@ static uint64_t host_clock_ns(const struct timer *timer)
 
 static struct gg_outcome outcome_of(const struct timer *timer, cl_int status)
 {
-    uint64_t began_ns = timer->began_ns, ended_ns = timer->ended_ns;
-    if (began_ns && ended_ns >= began_ns)
+    uint64_t began_ns = timer->began_ns;
+    uint64_t ended_ns = began_ns && status == CL_COMPLETE ? end_of(timer) : 0;
+    if (ended_ns > began_ns)
         return gg_whole_outcome(0, began_ns, ended_ns - began_ns);
     struct gg_outcome outcome = gg_cl_outcome_of(timer->event, status, timer->launch.submitted_ns);
     if (outcome.host_clock)

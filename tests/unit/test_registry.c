@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-static struct gg_registry registry, another;
+static struct gg_registry registry, another, in_other_row = {.peek_row = 1};
 static char handles[2000];
 static unsigned destroyed;
 
@@ -16,11 +16,11 @@ static void destroy(struct gg_record *record)
     destroyed++;
 }
 
-static struct gg_record *listed(const void *handle)
+static struct gg_record *listed_in(struct gg_registry *list, const void *handle)
 {
     struct gg_record *record = malloc(sizeof *record);
     gg_record_init(record, handle, destroy);
-    assert_true(gg_registry_add(&registry, record));
+    assert_true(gg_registry_add(list, record));
     gg_record_unref(record);
     return record;
 }
@@ -28,7 +28,7 @@ static struct gg_record *listed(const void *handle)
 static void a_peek_keeps_the_memory_and_delays_no_release(void **state)
 {
     (void)state;
-    struct gg_record *record = listed(handles);
+    struct gg_record *record = listed_in(&registry, handles);
     assert_ptr_equal(gg_registry_peek(&registry, handles), record);
     assert_null(gg_registry_peek(&another, handles));
     destroyed = 0;
@@ -45,12 +45,24 @@ static void peeks_follow_reused_and_colliding_handles(void **state)
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < sizeof handles; i++) {
             gg_registry_peek(&registry, handles + i);
-            records[i] = listed(handles + i);
+            records[i] = listed_in(&registry, handles + i);
             assert_ptr_equal(gg_registry_peek(&registry, handles + i), records[i]);
         }
         for (size_t i = 0; i < sizeof handles; i++)
             assert_ptr_equal(gg_registry_peek(&registry, handles + i), records[i]);
     }
+}
+
+static void peeks_in_another_row_displace_nothing(void **state)
+{
+    (void)state;
+    struct gg_record *record = listed_in(&registry, handles);
+    gg_registry_peek(&registry, handles);
+    for (size_t i = 0; i < sizeof handles; i++) {
+        listed_in(&in_other_row, handles + i);
+        assert_non_null(gg_registry_peek(&in_other_row, handles + i));
+    }
+    assert_int_equal(record->keepers, 2);
 }
 
 static void *peek(void *handle)
@@ -61,7 +73,7 @@ static void *peek(void *handle)
 static void a_thread_lets_go_as_it_ends(void **state)
 {
     (void)state;
-    struct gg_record *record = listed(handles);
+    struct gg_record *record = listed_in(&registry, handles);
     pthread_t thread;
     void *found;
     assert_int_equal(pthread_create(&thread, NULL, peek, handles), 0);
@@ -75,6 +87,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_peek_keeps_the_memory_and_delays_no_release),
         cmocka_unit_test(peeks_follow_reused_and_colliding_handles),
+        cmocka_unit_test(peeks_in_another_row_displace_nothing),
         cmocka_unit_test(a_thread_lets_go_as_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,12 +96,14 @@ CASE(grid_grows)
     conclude(&repeats);
 }
 
+/* The cost comes shortly before the pass is used up. */
 CASE(cost_hides_in_a_buffer)
 {
     struct repeats repeats = earn_pass();
-    OK(clEnqueueWriteBuffer(queue, repeats.hidden, CL_TRUE, 0, sizeof(cl_uint), &(cl_uint){10000},
+    repeat(&repeats, PASS - 2 * REPEATS, 0);
+    OK(clEnqueueWriteBuffer(queue, repeats.hidden, CL_TRUE, 0, sizeof(cl_uint), &(cl_uint){30000},
                             0, NULL, NULL));
-    repeat(&repeats, PASS + REPEATS, 0);
+    repeat(&repeats, 3 * REPEATS, 0);
     conclude(&repeats);
 }
 
