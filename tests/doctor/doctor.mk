@@ -37,17 +37,3 @@ $(addprefix $(DOCTOR_TESTS)/,runtime runtime_sm75 runtime_shared): tests/doctor/
 	@mkdir -p $(@D)
 	$(NVCC_BUILD) -lineinfo $(RUNTIME_FLAGS) $< -o $@
 endif
-
-FUZZ_SECONDS ?= 60
-SETUP_FUZZER = $(BUILD)/tests/fuzz/fuzz_setup
-
-$(SETUP_FUZZER): tests/fuzz/fuzz_setup.c $(wildcard host/setup/*) host/append.c host/sysfs.c \
-                 $(addprefix report/,packages.c quote.c wording.c) $(BUILD)/core.a
-	@mkdir -p $(@D)
-	clang $(PROJECT_FLAGS) $(WARNINGS) -O1 -g -fsanitize=fuzzer,address,undefined \
-	    -fno-sanitize-recover=all $(filter %.c %.a,$^) -o $@ -ldl
-
-.PHONY: fuzz-setup
-fuzz-setup: $(SETUP_FUZZER) $(DOCTOR_TESTS)/libneedy_icd.so
-	tests/doctor/make-seeds $(lastword $^) $<.work/corpus
-	cd $<.work && ../$(<F) -max_total_time=$(FUZZ_SECONDS) -timeout=60 corpus

@@ -1,12 +1,8 @@
 /* The input is the cubin of a check, then an image, so that both are mutated. */
 #include "interpose/cuda/image/image.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "tests/fuzz/fuzzing.h"
 
 enum { MOST_KERNELS = 4 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static bool find_most(void *context, const char *name, uint64_t *address)
 {
@@ -19,11 +15,9 @@ static bool find_most(void *context, const char *name, uint64_t *address)
 static void read_back(const struct gg_shadow_image *shadow)
 {
     struct gg_image image;
-    if (gg_image_at(shadow->data, &image) || image.size != shadow->size)
-        abort();
+    REQUIRE(gg_image_at(shadow->data, &image) == GG_IMAGE_OK && image.size == shadow->size);
     for (size_t i = 0; i < shadow->constant_count; i++)
-        if (!find_most(NULL, shadow->constants[i].name, &(uint64_t){0}))
-            abort();
+        REQUIRE(find_most(NULL, shadow->constants[i].name, &(uint64_t){0}));
 }
 
 static void gate(const struct gg_cubin *cubin, const char *name, const struct gg_image *check)
@@ -33,8 +27,7 @@ static void gate(const struct gg_cubin *cubin, const char *name, const struct gg
     struct gg_cubin_kernel kernel;
     gg_cubin_kernel(cubin, name, &kernel);
     for (size_t i = 0; i < kernel.parameter_count; i++)
-        if (kernel.parameters[i].offset + kernel.parameters[i].size > kernel.range_offset)
-            abort();
+        REQUIRE(kernel.parameters[i].offset + kernel.parameters[i].size <= kernel.range_offset);
     gg_cubin_kernel_free(&kernel);
 
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
@@ -67,8 +60,8 @@ static void use_image(const struct gg_image *image, unsigned capability,
         return;
     if (code.kind == GG_IMAGE_CUBIN)
         gate_kernels(&code, check);
-    else if (strlen(code.data) + 1 != code.size)
-        abort();
+    else
+        REQUIRE(strlen(code.data) + 1 == code.size);
     gg_code_free(&code);
 }
 

@@ -1,18 +1,11 @@
 /* The input is tried as a program, and then as each file of a machine that the doctor reads. */
-#include "host/append.h"
 #include "host/setup/binary.h"
 #include "host/setup/cuda.h"
 #include "host/setup/vendors.h"
 #include "report/wording.h"
+#include "tests/fuzz/fuzzing.h"
 
 #include <elf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define ROOT "machine"
 #define GPU ROOT "/sys/bus/pci/devices/0000:01:00.0/"
@@ -25,24 +18,16 @@ static struct gg_findings findings;
 
 static void put(const char *path, const void *data, size_t size)
 {
-    remove(path); /* rewriting a file makes ext4 wait for the disk */
-    FILE *file = fopen(path, "w");
-    for (const char *slash = path; !file && (slash = strchr(slash + 1, '/'));) {
-        char folder[PATH_MAX] = "";
-        GG_APPEND(folder, "%.*s", (int)(slash - path), path);
-        mkdir(folder, 0700);
-        file = fopen(path, "w");
-    }
-    if (!file || fwrite(data, 1, size, file) != size || fclose(file))
-        abort();
+    if (remove(path) != 0) /* rewriting a file makes ext4 wait for the disk */
+        make_parents(path);
+    write_file(path, (struct input){data, size});
 }
 
 static void try_as_program(struct gg_mapped file)
 {
     const char *name;
     for (size_t cursor = 0; (name = gg_binary_next(file, DT_NEEDED, &cursor));)
-        if (strlen(name) > file.size)
-            abort();
+        REQUIRE(strlen(name) <= file.size);
     struct gg_mapped code = gg_binary_section(file, ".nv_fatbin");
     struct gg_targets targets = {0};
     if (!code.bytes)
@@ -66,8 +51,7 @@ static void try_as_icd(const uint8_t *data, size_t size)
     if (!*icd.library || strlen(icd.library) == sizeof icd.library - 1)
         return;
     put(ICD, icd.library, strlen(icd.library));
-    if (!gg_icd_read(&findings, &loader, ICD, &mended) || strcmp(icd.library, mended.library) != 0)
-        abort();
+    REQUIRE(gg_icd_read(&findings, &loader, ICD, &mended) && !strcmp(icd.library, mended.library));
 }
 
 static void try_as_machine(const uint8_t *data, size_t size)
@@ -99,8 +83,7 @@ static void show_findings(void)
         char text[4 * GG_WORDING_SIZE] = "";
         gg_word_finding(&wording, &findings.items[i], GG_CUDA, gg_distribution_of(ROOT));
         gg_wording_show(text, sizeof text, "", &wording);
-        if (strpbrk(text, "\x1b\r\a\b"))
-            abort();
+        REQUIRE(!strpbrk(text, "\x1b\r\a\b"));
     }
 }
 

@@ -1,11 +1,7 @@
 /* The input is options, source and a header named "h", parted by zero bytes. It is also tried as a
  * saved recipe, under a valid checksum. */
 #include "interpose/opencl/source/recipe.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzzing.h"
 
 static void load_with_checksum(const void *data, size_t size)
 {
@@ -32,9 +28,8 @@ static void save_and_load(struct gg_recipe *recipe, uint64_t choice)
     if (!bytes)
         return;
     struct gg_recipe *loaded = gg_recipe_load(bytes, size);
-    if (!loaded || gg_recipe_traits(loaded, "k") != gg_recipe_traits(recipe, "k") ||
-        memcmp(gg_recipe_digest(loaded), gg_recipe_digest(recipe), sizeof(struct gg_digest)) != 0)
-        abort();
+    REQUIRE(loaded && gg_recipe_traits(loaded, "k") == gg_recipe_traits(recipe, "k"));
+    REQUIRE(!memcmp(gg_recipe_digest(loaded), gg_recipe_digest(recipe), sizeof(struct gg_digest)));
     gg_recipe_release(loaded);
     size -= sizeof(struct gg_digest);
     bytes[choice / 256 % size] = (unsigned char)choice;

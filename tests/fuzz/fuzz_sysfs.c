@@ -5,9 +5,6 @@
 #include "host/watchdog.h"
 #include "tests/fuzz/fuzzing.h"
 
-#include <limits.h>
-#include <sys/stat.h>
-
 #define DEVICE "sys/bus/pci/devices/0000:03:00.0/"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -40,18 +37,6 @@ static const char *path_of(const char *name)
     return path;
 }
 
-static void make_folders(void)
-{
-    for (size_t i = 0; i < COUNT(files); i++) {
-        char *path = strdup(path_of(files[i]));
-        for (char *slash = path; path && (slash = strchr(slash + 1, '/')); *slash = '/') {
-            *slash = '\0';
-            mkdir(path, S_IRWXU);
-        }
-        free(path);
-    }
-}
-
 static void read_machine(void)
 {
     static struct gg_machine machine;
@@ -72,7 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct input input = {data, size};
     if (access(path_of("sys"), F_OK) != 0)
-        make_folders();
+        for (size_t i = 0; i < COUNT(files); i++)
+            make_parents(path_of(files[i]));
     for (size_t i = 0; i < COUNT(files); i++)
         unlink(path_of(files[i]));
     unlink(path_of(DEVICE "driver"));

@@ -3,10 +3,12 @@
 #define TESTS_FUZZ_FUZZING_H
 
 #include <ftw.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -41,6 +43,15 @@ static inline struct input take_piece(struct input *input, uint8_t end)
     size_t used = piece.size + (found != NULL);
     *input = (struct input){input->data + used, input->size - used};
     return piece;
+}
+
+static inline void make_parents(const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
+        mkdir(folder, S_IRWXU);
+    }
 }
 
 static inline void write_file(const char *path, struct input bytes)
