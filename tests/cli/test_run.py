@@ -5,9 +5,9 @@ import signal
 import subprocess
 
 import pytest
-from harness import BUILD, LIBRARY, ROOT
+from cli.logs import COMMAND
+from harness import LIBRARY, ROOT
 
-COMMAND = BUILD / "gpuguard"
 MAPS = ["cat", "/proc/self/maps"]
 
 

@@ -1,7 +1,8 @@
 """Fatbins as nvcc writes them, and as NVIDIA's libraries hold them."""
 
 import pytest
-from cuda_image.images import HERE, Refused, describe, find_library, gate_tool
+from cuda_image.images import HERE, Refused, describe, gate_tool
+from cuda_image.toolkit import find_library
 
 
 def fatbin(workshop, *flags):

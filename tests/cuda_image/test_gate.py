@@ -5,21 +5,22 @@ import re
 import struct
 
 import pytest
+from cuda_image.cubins import Elf, disassemble
 from cuda_image.images import (
     ALL_OPTIONS,
     ALONE,
     ONE_ENCODING,
+    SM_75,
+    SM_90,
+    SM_120,
     UNLINKED,
-    Elf,
     Refused,
     Target,
     describe,
-    disassemble,
-    find_library,
     gate_tool,
 )
+from cuda_image.toolkit import find_library
 
-SM_75, SM_90, SM_120 = Target("75"), Target("90"), Target("120")
 PARAMETERS = {
     "no_parameters": [],
     "mixed": [[0, 1], [8, 8], [16, 2], [24, 8], [32, 1]],

@@ -3,9 +3,8 @@
 import struct
 
 import pytest
-from cuda_image.images import HERE, Elf, Refused, Target, describe, hazards
-
-SM_75, SM_90 = Target("75"), Target("90")
+from cuda_image.cubins import Elf
+from cuda_image.images import HERE, SM_75, SM_90, SM_120, Refused, describe, hazards
 
 
 def test_hazards_in_source(workshop, target):
@@ -49,7 +48,7 @@ def test_texture_and_surface_references(workshop, target):
     assert set(hazards(cubin).values()) == {"texture_references"}
 
 
-@pytest.mark.parametrize("target", [SM_75, SM_90, Target("120")], ids=str)
+@pytest.mark.parametrize("target", [SM_75, SM_90, SM_120], ids=str)
 def test_dynamic_parallelism(workshop, target):
     found = hazards(workshop.linked(target, "children"))
     assert (found["parent"], found["child"]) == ("dynamic_parallelism", "ok")

@@ -3,20 +3,12 @@
 import struct
 
 import pytest
-from cuda_image.images import (
-    ALL_OPTIONS,
-    HERE,
-    ONE_ENCODING,
-    Elf,
-    Refused,
-    Target,
-    disassemble,
-)
+from cuda_image.cubins import Elf, disassemble
+from cuda_image.images import ALL_OPTIONS, HERE, ONE_ENCODING, SM_90, Refused
 
 NAMES = ["counter", "huge", "table", "pointer", "calls", "operations", "scale", "constant_pointer"]
 ADDRESSES = {name: 0x7F00_8000_0100 + (i << 32) + (i << 12) for i, name in enumerate(NAMES)}
 STATIC = "_ZZ12local_staticE5calls"
-SM_90 = Target("90")
 
 
 def assert_shared(original, shadow, kernel):

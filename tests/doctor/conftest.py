@@ -1,7 +1,16 @@
 import pytest
+from cuda_client import use_fake_driver
 from doctor.machines import Machine
 
 
 @pytest.fixture
 def machine(run):
     return Machine(run)
+
+
+@pytest.fixture
+def healthy(machine):
+    """With NVIDIA's module loaded, and a CUDA driver that works."""
+    machine.nvidia()
+    use_fake_driver(machine.run)
+    return machine

@@ -3,6 +3,7 @@
  *        cuda_mistakes IMAGE late | late_after_wait | fresh_memory | load */
 #include "tests/cuda/check.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 static CUmodule module;
@@ -17,7 +18,7 @@ static CUresult launch(const char *name, const unsigned shape[5], CUdeviceptr ad
                           (void *[]){&address, &zero, &zero}, NULL);
 }
 
-static void fail_late(int waits_first)
+static void fail_late(bool waits_first)
 {
     const unsigned one_block[5] = {1, 1, 1, 1, 0};
     unsigned first;
@@ -46,8 +47,10 @@ int main(int argc, char **argv)
         printf("%d\n", loaded);
     else if (!strcmp(argv[2], "launch"))
         printf("%d %d\n", launch("mark", shape, counters), launch("mark", shape, counters));
-    else if (!strncmp(argv[2], "late", 4))
-        fail_late(argv[2][4]);
+    else if (!strcmp(argv[2], "late"))
+        fail_late(false);
+    else if (!strcmp(argv[2], "late_after_wait"))
+        fail_late(true);
     else if (cuMemcpyDtoH(&last, counters + 4092, sizeof last) == CUDA_SUCCESS)
         printf("%08x\n", last);
     return 0;

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from harness import BUILD
@@ -14,12 +13,6 @@ COMMAND = BUILD / "gpuguard"
 AMD, INTEL, NVIDIA = 0x1002, 0x8086, 0x10DE
 # Root reads and writes anything, unless it gives that up.
 AS_USER = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
-
-
-def needs(path):
-    if not Path(path).exists():
-        pytest.skip(f"{Path(path).name} was not built: it needs nvcc and a recent cuda.h")
-    return path
 
 
 def by_cause(findings):

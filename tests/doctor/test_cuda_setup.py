@@ -1,20 +1,11 @@
-"""Broken CUDA installations, and programs that do not suit a healthy one."""
-
-import random
-import shutil
+"""Broken CUDA installations."""
 
 import pytest
-from doctor.machines import AS_USER, COMMAND, NVIDIA, PROGRAMS, needs, the_finding
-from harness import BUILD
+from cuda_client import require_client
+from cuda_image.toolkit import find_library, find_tool
+from doctor.machines import AS_USER, COMMAND, NVIDIA, PROGRAMS, the_finding
 
 SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-
-
-@pytest.fixture
-def healthy(machine):
-    machine.nvidia()
-    machine.run.env["LD_LIBRARY_PATH"] = str(needs(BUILD / "tests/cuda/fake/libcuda.so.1").parent)
-    return machine
 
 
 def fails_with(code, **more):
@@ -117,26 +108,28 @@ def test_no_libcuda(machine):
     machine.nvidia()
     machine.without_libcuda()
     assert "libcuda1" in machine.doctor()["problems"]["no_libcuda"]["fix"]
-    result = machine.run.bare(COMMAND, "run", "--", needs(PROGRAMS / "runtime"))
+    require_client()
+    result = machine.run.bare(COMMAND, "run", "--", PROGRAMS / "runtime")
     assert result.out == "35\n" and "driver library is missing" in result.err
     assert machine.run.bare(COMMAND, "run", "--", "true").err == ""
 
 
 def test_toolkits_own_stub(machine):
-    toolkit = shutil.which("nvcc") or pytest.skip("there is no nvcc")
+    require_client()
     link = machine.write("lib/libcuda.so.1")
     link.unlink()
-    link.symlink_to(needs(f"{toolkit.removesuffix('/bin/nvcc')}/lib64/stubs/libcuda.so"))
+    link.symlink_to(find_library("stubs/libcuda.so"))
     env = {"LD_LIBRARY_PATH": str(link.parent)}
-    result = machine.run.guarded(needs(PROGRAMS / "runtime"), env=env)
+    result = machine.run.guarded(PROGRAMS / "runtime", env=env)
     assert (result.out, the_finding(result)["cause"]) == ("34\n", "stub_libcuda")
 
 
 @pytest.mark.parametrize("program", ["runtime", "runtime_shared"])
 @pytest.mark.parametrize("majors_behind", [1, 2])
 def test_driver_too_old_for_the_real_runtime(machine, program, majors_behind):
+    require_client()
     machine.nvidia()
-    runtime = machine.doctor(needs(PROGRAMS / program))["program"]["cuda_runtime"]
+    runtime = machine.doctor(PROGRAMS / program)["program"]["cuda_runtime"]
     env = {"BROKEN_VERSION": f"{runtime - majors_behind}040"}
     result = machine.run.guarded(PROGRAMS / program, env=env)
     assert result.out == "35\n"
@@ -164,54 +157,7 @@ def test_nvcc_against_the_driver_and_the_tools(healthy, ahead, severity, cause):
     nvcc.chmod(0o755)
     ncu = healthy.write("opt/nvidia/nsight-compute/2025.1/ncu")
     ncu.chmod(0o755)
-    (nvcc.parent / "ptxas").symlink_to(shutil.which("ptxas"))
+    (nvcc.parent / "ptxas").symlink_to(find_tool("ptxas"))
     report = healthy.doctor(env={"PATH": str(nvcc.parent)})
     assert release in report[severity][cause]["evidence"]
     assert (report["tools"]["ncu"], report["tools"]["cuda-gdb"]) == (str(ncu), None)
-
-
-def test_program_that_suits_the_machine_is_not_run(healthy):
-    report = healthy.doctor(needs(PROGRAMS / "runtime_shared"))
-    assert not report["problems"]
-    assert report["program"]["architectures"] == "compute_75"
-    assert report["program"]["libraries"][0]["name"].startswith("libcudart.so.")
-
-
-def test_program_without_this_architecture(healthy):
-    finding = healthy.doctor(needs(PROGRAMS / "runtime_sm75"))["problems"]["no_architecture"]
-    assert finding["evidence"] == "The code is for sm_75, and Fake GPU is sm_90."
-
-
-def test_program_with_ptx_newer_than_the_driver(healthy):
-    report = healthy.doctor(needs(PROGRAMS / "runtime"), env={"FAKE_CUDA_QUIRK": "version_11"})
-    assert "supports 11.0" in report["problems"]["ptx_too_new"]["evidence"]
-
-
-def test_program_without_a_device(machine):
-    machine.install("pocl")
-    assert "no_device_for_program" in machine.doctor(needs(PROGRAMS / "runtime"))["problems"]
-    assert not machine.doctor(PROGRAMS / "seeker")["problems"]
-
-
-def test_program_with_a_missing_library(machine):
-    problems = machine.doctor(PROGRAMS / "libneedy_icd.so")["problems"]
-    assert "libnowhere.so.7" in problems["library_missing"]["evidence"]
-
-
-def test_program_that_finds_another_runtime(healthy):
-    program = needs(PROGRAMS / "runtime_shared")
-    (library,) = healthy.doctor(program)["program"]["libraries"]
-    with open(library["path"], "rb") as real:
-        older = real.read().replace(b"cuLibrary", b"xxLibrary").replace(b"Atomic", b"xxomic")
-    folder = healthy.write(f"old/{library['name']}", older).parent
-    finding = healthy.doctor(program, env={"LD_LIBRARY_PATH": str(folder)})["problems"]
-    assert f"LD_LIBRARY_PATH leads to {folder}" in finding["wrong_cudart"]["evidence"]
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_damaged_program(machine, seed):
-    data, chance = bytearray(needs(PROGRAMS / "runtime_shared").read_bytes()), random.Random(seed)
-    for _ in range(len(data) // 40):
-        data[chance.randrange(64, len(data))] = chance.choice([0, 0x7F, 0xFF])
-    file = machine.write("damaged", bytes(data[: len(data) - 100 * (seed % 3)]))
-    assert machine.doctor(file)["program"]["path"] == str(file)

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from doctor.machines import PROGRAMS, needs, the_finding
+from cuda_client import use_fake_driver
+from doctor.machines import PROGRAMS, the_finding
 from harness import BUILD, ROOT
 from opencl.drivers import DRIVERS, Suite, layer, use_driver
 
@@ -19,8 +20,9 @@ def opencl(run, driver, *case, env=None, **settings):
 
 
 def cuda(run, *words, quirk="", image="kernels.fatbin", **settings):
-    command = (needs(PROGRAMS / "cuda_mistakes"), BUILD / "tests/cuda" / image, *words)
-    env = {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda/fake"), "FAKE_CUDA_QUIRK": quirk}
+    use_fake_driver(run)
+    command = (PROGRAMS / "cuda_mistakes", BUILD / "tests/cuda" / image, *words)
+    env = {"FAKE_CUDA_QUIRK": quirk}
     result = run.guarded(*command, env=env, **settings)
     assert result.out == run.bare(*command, env=env).out or "poison" in settings
     return result

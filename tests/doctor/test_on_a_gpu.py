@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from doctor.machines import COMMAND, PROGRAMS, examine, needs, the_finding
+from cuda_client import require_client
+from doctor.machines import COMMAND, PROGRAMS, examine, the_finding
 from harness import BUILD
 from opencl.drivers import use_driver
 
@@ -16,7 +17,7 @@ RUNTIME = PROGRAMS / "runtime"
 def gpu():
     if not any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg")):
         pytest.skip("no NVIDIA GPU")
-    needs(RUNTIME)
+    require_client()
 
 
 def tool(name):

@@ -1,6 +1,5 @@
 """Broken OpenCL installations, under the real loader."""
 
-import shutil
 import struct
 import subprocess
 
@@ -307,19 +306,3 @@ def test_any_bytes_in_a_name_stay_text(machine):
     assert 'lib\x1b[2J"\\xff.so' in machine.both_name("icd_library_missing")["evidence"]
     shown = machine.run.bare(COMMAND, "doctor", check=False).out + machine.seek("any").err
     assert "\x1b" not in shown and shown.count(r"\x1b[2J") == 2
-
-
-@pytest.mark.parametrize(
-    "words", [["--jsno"], ["--timeout", "soon"], ["absent"], ["sh", "sh"], [shutil.which("ldd")]]
-)
-def test_bad_arguments(run, words):
-    result = run.bare(COMMAND, "doctor", *words, check=False)
-    assert (result.status, result.out, len(result.messages())) == (2, "", 1)
-
-
-@pytest.mark.parametrize(
-    "word, hint",
-    [("-xy", "-xy is not a flag"), ("--jsno", "mean --json?"), ("--timeout", "needs a value")],
-)
-def test_a_bad_flag_is_named_as_by_the_other_commands(run, word, hint):
-    assert hint in run.bare(COMMAND, "doctor", word, check=False).err

@@ -196,20 +196,30 @@ static void shell(const char *command)
     execl("/bin/sh", "sh", "-c", command, (char *)NULL);
 }
 
-static void control(const char *what)
+static void print_wants(void)
 {
-    if (strcmp(what, "flush") == 0)
-        gg_report_flush();
-    else if (strcmp(what, "finish") == 0)
-        gg_report_finish();
-    else if (strcmp(what, "wants") == 0)
-        printf("%d\n", gg_report_wants_every_launch());
-    else if (strcmp(what, "pause") == 0)
-        getchar();
-    else
-        raise(SIGKILL);
-    errno = strcmp(what, "wants") == 0 || strcmp(what, "pause") == 0 ? EDOM : errno;
+    printf("%d\n", gg_report_wants_every_launch());
+    errno = EDOM;
 }
+
+static void wait_for_input(void)
+{
+    getchar();
+    errno = EDOM;
+}
+
+static void get_killed(void)
+{
+    raise(SIGKILL);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} plain_steps[] = {
+    {"flush", gg_report_flush}, {"finish", gg_report_finish}, {"wants", print_wants},
+    {"pause", wait_for_input},  {"kill", get_killed},
+};
 
 static const struct {
     const char *name;
@@ -242,7 +252,14 @@ static void take_step(char *word)
             return;
         }
     }
-    control(name);
+    for (size_t i = 0; i < sizeof plain_steps / sizeof *plain_steps; i++) {
+        if (strcmp(plain_steps[i].name, name) == 0) {
+            plain_steps[i].run();
+            return;
+        }
+    }
+    printf("%s is no step\n", name);
+    _exit(EXIT_FAILURE);
 }
 
 int main(int argc, char **argv)

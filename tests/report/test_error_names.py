@@ -1,10 +1,10 @@
 """Holds report/errors.def to the vendors' headers."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
+from cuda_image.toolkit import CUDA_HOMES
 from harness import ROOT
 
 TABLE = re.findall(r'\((GG_\w+), (-?\d+), "(\w+)"', (ROOT / "report/errors.def").read_text())
@@ -27,8 +27,7 @@ def test_opencl():
 
 
 def test_cuda():
-    homes = [os.environ.get("CUDA_HOME", "/usr/local/cuda"), "/opt/cuda", "/usr"]
-    headers = [path for home in homes if (path := Path(home, "include/cuda.h")).exists()]
+    headers = [path for home in CUDA_HOMES if (path := Path(home, "include/cuda.h")).exists()]
     if not headers:
         pytest.skip("there is no cuda.h")
     found = re.findall(r"^\s*(CUDA_ERROR_\w+)\s*=\s*(\d+)", headers[0].read_text("latin-1"), re.M)

@@ -19,7 +19,7 @@ def warnings_of(process):
 def test_threads_and_processes_share_a_file(tmp_path):
     writers = [spawn("start", "threads=2000", "finish", log=tmp_path / "log") for _ in range(4)]
     assert [warnings_of(writer) for writer in writers] == [[]] * 4
-    records = parse((tmp_path / "log").read_bytes())
+    records = read_log(tmp_path / "log")
     launches = [(r["run"], r["launch"]) for r in records if r["type"] == "launch"]
     assert len(launches) == len(set(launches)) == 4 * 4 * 2000
 

@@ -1,6 +1,7 @@
 import pytest
 from cli.terminal import terminal
-from report.driving import DRIVE, drive, environment
+from harness import environment
+from report.driving import DRIVE, drive
 
 
 def on_terminal(seconds, columns=80, env=None, **settings):

@@ -1,9 +1,19 @@
 """What each kernel can observe, according to the call graph in clang's LLVM IR."""
 
+import itertools
+import os
 import re
 
 GRID, GROUPS, BYPASSES, VARIABLES, ENQUEUES, UNREPEATABLE, UNREADABLE = (1 << n for n in range(7))
 TO_IR = ("-S", "-emit-llvm", "-O0")
+
+SEEDS = range(int(os.environ.get("TEST_SEEDS", 6)))
+# Macros that a driver may or may not predefine, and clang's flags for each such driver.
+DRIVER_MACROS = ["__VENDOR_A__", "cl_vendor_b"]
+DRIVERS = [
+    [f"-D{name}" for name in itertools.compress(DRIVER_MACROS, defined)]
+    for defined in itertools.product([0, 1], repeat=len(DRIVER_MACROS))
+]
 
 EVIDENCE = {
     GRID: r"@_Z\d+get_(group_id|num_groups|global_size|global_offset|global_linear_id)",
