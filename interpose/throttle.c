@@ -207,6 +207,18 @@ static void count_unknown(struct gg_launch *launch)
     pthread_mutex_unlock(&budget->lock);
 }
 
+/* A rough estimate may be far too high, and the gap that it bought would be lost. */
+static uint64_t trusted_ns(const struct gg_estimate *estimate)
+{
+    return estimate->is_exact ? estimate->ns : gg_min(estimate->ns, GG_MS);
+}
+
+static uint64_t charge_for(const struct gg_launch *launch)
+{
+    uint64_t ns = trusted_ns(&launch->estimate);
+    return launch->ticket.weight ? ns : ns - gg_min(launch->ticket.timing_ns, ns / 2);
+}
+
 void gg_throttle_await_turn(struct gg_launch *launch)
 {
     struct gg_ticket *ticket = &launch->ticket;
@@ -214,13 +226,12 @@ void gg_throttle_await_turn(struct gg_launch *launch)
         return;
     if (takes_place(ticket))
         gg_throttle_await_place(launch);
-    /* A rough estimate may be far too high, and the gap that it bought would be lost. */
     const struct gg_estimate *estimate = &launch->estimate;
-    uint64_t ns = estimate->is_exact ? estimate->ns : gg_min(estimate->ns, GG_MS);
+    uint64_t ns = charge_for(launch);
     struct gg_waiting waiting = {0};
     for (uint64_t wait_ns; (wait_ns = gg_throttle_ask_turn(launch, &waiting, ns));)
         nap(wait_ns);
-    if (!estimate->known || estimate->ns > ns)
+    if (!estimate->known || estimate->ns > trusted_ns(estimate))
         count_unknown(launch);
     if (launch->number)
         launch->submitted_ns = gg_wall_ns();

@@ -20,6 +20,11 @@ static inline bool gg_throttle_needs_only_end(const struct gg_launch *launch)
 {
     return launch->ticket.budget && !launch->ticket.weight;
 }
+/* It is timed on behalf of others, which are not. */
+static inline bool gg_throttle_is_sample(const struct gg_launch *launch)
+{
+    return launch->ticket.budget && launch->ticket.weight > 1;
+}
 /* Waits for a place in flight, which a split launch keeps for all its slices. */
 void gg_throttle_await_place(struct gg_launch *launch);
 /* Just before a launch is submitted all at once: waits for its place and its turn. */

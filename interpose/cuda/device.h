@@ -3,6 +3,7 @@
 #define GG_CUDA_DEVICE_H
 
 #include "interpose/cuda/driver.h"
+#include "interpose/cuda/timestamp_cost.h"
 
 #include <pthread.h>
 
@@ -15,6 +16,7 @@ struct gg_cuda_device {
     pthread_mutex_t lock;             /* guards the two lists */
     struct gg_cuda_check *checks;     /* see compile.c */
     struct gg_cuda_verdict *verdicts; /* see self_test.c */
+    struct gg_cuda_timestamp_cost timestamp_cost;
     struct gg_cuda_device *next;
 };
 

@@ -35,6 +35,8 @@ static bool find_queue(struct gg_cuda_job *job)
 static CUresult submit(struct gg_cuda_job *job, bool timed)
 {
     CUcontext context = job->kernel->key.context;
+    job->launch.ticket.timing_ns =
+        gg_cuda_timestamp_cost_ns(&job->kernel->context->device->timestamp_cost);
     gg_throttle_await_turn(&job->launch);
     bool confined = job->launch.confined_units && gg_cuda_turn_take(context, job->stream);
     if (!confined)

@@ -16,6 +16,7 @@ struct gg_cuda_timing {
     struct gg_cuda_kernel *kernel; /* keeps the name, the context and the queue */
     struct gg_cuda_queue *queue;
     struct gg_cuda_span span;
+    struct gg_cuda_span empty; /* just ahead of it, if a timestamp's cost is being read */
     unsigned slices;
     struct gg_launch launch;
 };
@@ -34,14 +35,29 @@ static void report(struct gg_launch *launch, int error, uint64_t device_ns, unsi
     gg_finish_whole(launch, &outcome);
 }
 
+static void release_spans(struct gg_cuda_timing *timing, struct gg_cuda_context *context)
+{
+    gg_cuda_span_release(&timing->span, context);
+    gg_cuda_span_release(&timing->empty, context);
+}
+
+static void read_empty_span(const struct gg_cuda_timing *timing)
+{
+    uint64_t ns = timing->empty.end ? gg_cuda_span_poll(&timing->empty).device_ns : GG_UNMEASURED;
+    if (ns != GG_UNMEASURED)
+        gg_cuda_timestamp_cost_add_reading(&timing->kernel->context->device->timestamp_cost, ns);
+}
+
 static bool settle(struct gg_pending *pending, bool last)
 {
     struct gg_cuda_timing *timing = (struct gg_cuda_timing *)pending;
     struct gg_cuda_context *context = timing->kernel->context;
     struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
     struct gg_slice_state state = gg_cuda_span_poll(&timing->span);
+    if (state.finished)
+        read_empty_span(timing);
     if (state.finished || last)
-        gg_cuda_span_release(&timing->span, context);
+        release_spans(timing, context);
     gg_cuda_scope_close(scope);
     if (!state.finished && !last)
         return false;
@@ -55,7 +71,7 @@ static bool settle(struct gg_pending *pending, bool last)
 static void discard(struct gg_cuda_timing *timing, struct gg_cuda_context *context)
 {
     struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
-    gg_cuda_span_release(&timing->span, context);
+    release_spans(timing, context);
     gg_cuda_scope_close(scope);
     free(timing);
 }
@@ -74,6 +90,17 @@ static CUresult mark(struct gg_cuda_span *span, const CUevent *event, const stru
     return result;
 }
 
+static void record_empty_span(struct gg_cuda_span *span, const struct gg_cuda_job *job)
+{
+    struct gg_cuda_context *context = job->kernel->context;
+    struct gg_cuda_scope scope = gg_cuda_scope_open(context->handle);
+    if (!gg_cuda_span_prepare(span, context) ||
+        GG_CU(cuEventRecord, span->start, job->stream) != CUDA_SUCCESS ||
+        GG_CU(cuEventRecord, span->end, job->stream) != CUDA_SUCCESS)
+        gg_cuda_span_release(span, context);
+    gg_cuda_scope_close(scope);
+}
+
 /* A kernel may fault so soon that the event behind it is refused. */
 static bool is_kernels_fault(CUresult result)
 {
@@ -87,8 +114,12 @@ struct gg_cuda_timing *gg_cuda_timing_start(const struct gg_cuda_job *job)
     if (is_sample ? job->queue->extras >= MOST_EXTRAS_WHEN_SAMPLING : !gg_cuda_backlog_admit(job))
         return NULL;
     struct gg_cuda_timing *timing = calloc(1, sizeof *timing);
-    if (!timing || gg_throttle_needs_only_end(&job->launch) ||
-        mark(&timing->span, &timing->span.start, job) == CUDA_SUCCESS)
+    if (!timing || gg_throttle_needs_only_end(&job->launch))
+        return timing;
+    if (gg_throttle_is_sample(&job->launch) &&
+        gg_cuda_timestamp_cost_wants_reading(&job->kernel->context->device->timestamp_cost))
+        record_empty_span(&timing->empty, job);
+    if (mark(&timing->span, &timing->span.start, job) == CUDA_SUCCESS)
         return timing;
     discard(timing, job->kernel->context);
     return NULL;

@@ -1,5 +1,7 @@
 """The throttle on CUDA: it holds launches back, changes no result, and never deadlocks."""
 
+import re
+
 import pytest
 from verdicts import assert_cleanly_split, fates
 
@@ -36,6 +38,22 @@ def test_a_launch_waits_for_a_place_in_flight(fake):
 
 def test_places_are_freed_when_no_log_times_every_launch(driver):
     assert driver.guarded("flood", max_inflight=2, log="").messages() == []
+
+
+def timestamp_us(result):
+    (us,) = re.findall(r"a timestamp costs the device (\S+) us", result.err)
+    return float(us)
+
+
+def test_the_cost_of_a_timestamp_is_read_from_samples(fake):
+    slow = {"FAKE_CUDA_QUIRK": "slow_timestamps"}
+    assert timestamp_us(fake.guarded("flood", env=slow, share=90, log="", level="debug")) == 30
+
+
+@pytest.mark.gpu
+def test_a_real_timestamp_costs_a_few_microseconds(gpu):
+    result = throttled(gpu, "load", 1 << 20, 500, 2000, share=90, log="", level="debug")
+    assert 0 < timestamp_us(result) < 10
 
 
 def test_without_green_contexts_slices_are_bounded(fake):

@@ -81,6 +81,7 @@ static bool perform(CUstream stream, struct operation *operation)
         return true;
     case RECORD:
         event->ns = stream->clock_ns;
+        operation->end_ns = event->ns + (has_quirk("slow_timestamps") ? 30 * GG_US : 0);
         return true;
     case AWAIT_EVENT:
         operation->end_ns = gg_now_ns();
