@@ -6,6 +6,7 @@ Run it on a quiet machine, after `make test-programs` (and `make cuda-gpu-progra
 """
 
 import contextlib
+import itertools
 import os
 import statistics
 import subprocess
@@ -139,6 +140,20 @@ def read_ticks(path: Path) -> list[tuple[int, int]]:
     return [(int(words[1]), int(words[2])) for words in lines if words[0] == "submitted"]
 
 
+def await_work(paths: list[Path]) -> None:
+    """Three programs that start together can take seconds over it."""
+    deadline = time.monotonic() + 60
+    while any(len(read_ticks(path)) < 10 for path in paths):
+        if time.monotonic() > deadline:
+            sys.exit("The group did not get to work within a minute.")
+        time.sleep(0.1)
+
+
+def longest_pause_ms(ticks: list[list[tuple[int, int]]], start: float, end: float) -> int:
+    times = sorted(ms for each in ticks for _, ms in each if start * 1000 <= ms <= end * 1000)
+    return max(b - a for a, b in itertools.pairwise(times))
+
+
 def processor_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -178,7 +193,7 @@ def group(api: Api) -> None:
         for member in members:
             stack.callback(member.wait)
             stack.callback(member.kill)
-        time.sleep(3)
+        await_work(paths)
         start = time.monotonic()
         three = processor_percents(members, SECONDS)
         members[0].kill()
@@ -193,9 +208,9 @@ def group(api: Api) -> None:
     report_parts("group at 60%, throughput", [busy_percent(t, load, start, killed) for t in ticks])
     after = [busy_percent(each, load, killed + 1, killed + 3.9) for each in ticks[1:]]
     report_parts("one killed, throughput", after)
-    times = sorted(ms for each in ticks[1:] for _, ms in each if ms > killed * 1000 - 100)
-    pause = max(b - a for a, b in zip(times, times[1:], strict=False))
-    report("longest pause of the others", f"{pause} ms", pause < 1000)
+    before = longest_pause_ms(ticks, start, killed)
+    pause = longest_pause_ms(ticks[1:], killed - 0.2, killed + 4)
+    report("longest pause of the others", f"{pause} ms, and {before} ms before", pause < 1000)
 
 
 def inflight(api: Api) -> None:
