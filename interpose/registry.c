@@ -140,7 +140,7 @@ GG_SELDOM static void *peek_anew(struct gg_registry *registry, const void *handl
     let_go(*place_of_peek(registry, handle));
     *place_of_peek(registry, handle) = record;
     gg_record_unref(record);
-    return record;
+    return record; /* NOLINT(*-unix.Malloc): the peek is one of its keepers */
 }
 
 void *gg_registry_peek(struct gg_registry *registry, const void *handle)

@@ -15,6 +15,7 @@ static const void *bytes_of(const struct gg_cl_argument *argument)
 {
     if (argument->kind == GG_CL_NO_BYTES)
         return NULL;
+    /* NOLINTNEXTLINE(*-unix.Malloc): it misses that a cleared argument is overwritten whole */
     return is_on_heap(argument) ? argument->bytes.many : argument->bytes.few;
 }
 
