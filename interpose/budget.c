@@ -141,7 +141,8 @@ static bool beat(struct gg_pending *pulse, bool last)
 
 void gg_budget_keep_alive(struct gg_budget *budget)
 {
-    if (!budget->is_in_group || budget->has_pulse || atomic_exchange(&budget->has_pulse, true))
+    bool needs_pulse = budget->is_in_group || gg_settings_leave_gaps(gg_active_settings());
+    if (!needs_pulse || budget->has_pulse || atomic_exchange(&budget->has_pulse, true))
         return;
     budget->pulse.settle = beat;
     gg_collector_add(&budget->pulse);

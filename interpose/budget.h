@@ -21,7 +21,7 @@ struct gg_allowance {
 };
 
 struct gg_budget {
-    struct gg_pending pulse; /* keeps a group hearing from us while the program is busy elsewhere */
+    struct gg_pending pulse; /* tells a program that is busy elsewhere from one that is stopped */
     atomic_bool has_pulse;
     atomic_bool has_host_clock;
     bool is_in_group;

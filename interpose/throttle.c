@@ -2,6 +2,7 @@
 
 #include "interpose/budget.h"
 #include "interpose/process.h"
+#include "policy/charge.h"
 #include "policy/numbers.h"
 #include "report/live.h"
 #include "report/report.h"
@@ -174,6 +175,7 @@ static uint64_t ask_turn_locked(struct gg_launch *launch, struct gg_allowance al
     if (wait_ns)
         return wait_ns;
     ticket->charged_ns = ns;
+    ticket->stopped_ns = gg_account_stopped_ns(account, now_ns);
     ticket->share = pays ? allowance.share : 0;
     if (ticket->is_sliced)
         ticket->share = gg_core_use_stretch(&ticket->budget->core_use, ticket->share);
@@ -207,18 +209,6 @@ static void count_unknown(struct gg_launch *launch)
     pthread_mutex_unlock(&budget->lock);
 }
 
-/* A rough estimate may be far too high, and the gap that it bought would be lost. */
-static uint64_t trusted_ns(const struct gg_estimate *estimate)
-{
-    return estimate->is_exact ? estimate->ns : gg_min(estimate->ns, GG_MS);
-}
-
-static uint64_t charge_for(const struct gg_launch *launch)
-{
-    uint64_t ns = trusted_ns(&launch->estimate);
-    return launch->ticket.weight ? ns : ns - gg_min(launch->ticket.timing_ns, ns / 2);
-}
-
 void gg_throttle_await_turn(struct gg_launch *launch)
 {
     struct gg_ticket *ticket = &launch->ticket;
@@ -227,25 +217,28 @@ void gg_throttle_await_turn(struct gg_launch *launch)
     if (takes_place(ticket))
         gg_throttle_await_place(launch);
     const struct gg_estimate *estimate = &launch->estimate;
-    uint64_t ns = charge_for(launch);
+    uint64_t ns = gg_advance_charge_ns(launch);
     struct gg_waiting waiting = {0};
     for (uint64_t wait_ns; (wait_ns = gg_throttle_ask_turn(launch, &waiting, ns));)
         nap(wait_ns);
-    if (!estimate->known || estimate->ns > trusted_ns(estimate))
+    if (!estimate->known || estimate->ns > gg_trusted_ns(estimate))
         count_unknown(launch);
     if (launch->number)
         launch->submitted_ns = gg_wall_ns();
 }
 
-static void book_locked(struct gg_ticket *ticket, uint64_t device_ns)
+/* Returns the device time that it booked. */
+static uint64_t book_locked(struct gg_launch *launch, uint64_t timed_ns)
 {
-    struct gg_budget *budget = ticket->budget;
+    struct gg_ticket *ticket = &launch->ticket;
+    struct gg_account *account = &ticket->budget->account;
     uint64_t now_ns = gg_now_ns();
-    int64_t error_ns = (int64_t)device_ns - (int64_t)ticket->charged_ns;
-    if (ticket->share > 0 && device_ns != GG_UNMEASURED)
-        gg_account_correct(&budget->account, error_ns * ticket->weight, ticket->share, now_ns);
+    uint64_t busy_ns = gg_busy_ns(ticket, timed_ns, gg_account_stopped_ns(account, now_ns));
+    if (ticket->share > 0 && busy_ns != GG_UNMEASURED)
+        gg_account_correct(account, gg_correction_ns(launch, busy_ns), ticket->share, now_ns);
     ticket->charged_ns = 0;
-    gg_account_note_progress(&budget->account, budget->patience_ns, now_ns);
+    gg_account_note_progress(account, ticket->budget->patience_ns, now_ns);
+    return busy_ns;
 }
 
 void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
@@ -254,8 +247,8 @@ void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
     if (!budget)
         return;
     pthread_mutex_lock(&budget->lock);
-    book_locked(&launch->ticket, device_ns);
-    if (launch->device->facts.is_cpu && gg_core_use_add(&budget->core_use, device_ns))
+    uint64_t busy_ns = book_locked(launch, device_ns);
+    if (launch->device->facts.is_cpu && gg_core_use_add(&budget->core_use, busy_ns))
         gg_core_use_read(&budget->core_use, gg_processor_ns(), launch->device->units);
     launch->ticket.is_sliced = true;
     pthread_mutex_unlock(&budget->lock);
@@ -269,10 +262,10 @@ void gg_throttle_launch_ended(struct gg_launch *launch, const struct gg_outcome 
     if (!budget)
         return;
     pthread_mutex_lock(&budget->lock);
-    uint64_t busy_ns = !outcome ? GG_UNMEASURED : outcome->error ? 0 : outcome->device_ns;
+    uint64_t timed_ns = !outcome ? GG_UNMEASURED : outcome->error ? 0 : outcome->device_ns;
     if (outcome && outcome->host_clock)
         budget->has_host_clock = true;
-    book_locked(ticket, busy_ns);
+    uint64_t busy_ns = book_locked(launch, timed_ns);
     if (ticket->has_place)
         gg_account_leave_place(&budget->account, ticket->epoch);
     if (ticket->is_unknown && ticket->epoch == budget->account.epoch && budget->unknown_in_flight)

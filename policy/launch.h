@@ -52,7 +52,8 @@ struct gg_ticket {
     struct gg_budget *budget; /* NULL if it is not throttled */
     double share;             /* that it was charged at; 0 if it was not */
     uint64_t charged_ns;
-    uint64_t timing_ns; /* the part of its estimate that came of being timed, if known */
+    uint64_t stopped_ns; /* its account's, when it was charged */
+    uint64_t timing_ns;  /* the part of its estimate that came of being timed, if known */
     uint32_t epoch;
     uint8_t weight; /* launches that its timing stands for; 0 if its time is not used */
     bool was_placed, has_place, is_unknown, is_sliced;

@@ -7,8 +7,8 @@
 /* A sleeper wakes late. That much idleness is credited, and no more, so none buys a burst. */
 #define OVERSLEEP_NS (2 * GG_MS)
 #define DEFER_NS GG_MS
-/* Of another's debt. Ours does not lapse while we live, so it must not take over a damaged one. */
-#define MOST_INHERITED_NS (10 * GG_SECOND)
+/* A member with work in flight beats several times in this, unless its process is stopped. */
+#define STOPPED_NS (100 * GG_MS)
 
 /* Any member may have written the count. */
 static const struct gg_member *end_of(const struct gg_ledger *ledger)
@@ -40,9 +40,24 @@ void gg_account_open(struct gg_account *account, struct gg_ledger *ledger, unsig
         ;
 }
 
+static void beat(struct gg_account *account, uint64_t now_ns)
+{
+    struct gg_member *self = account->self;
+    uint64_t silent_ns = now_ns - gg_min(self->beat_ns, now_ns);
+    if (self->in_flight && silent_ns > STOPPED_NS)
+        account->stopped_ns += silent_ns;
+    self->beat_ns = now_ns;
+}
+
+uint64_t gg_account_stopped_ns(struct gg_account *account, uint64_t now_ns)
+{
+    beat(account, now_ns);
+    return account->stopped_ns;
+}
+
 bool gg_account_beat(struct gg_account *account, uint64_t now_ns)
 {
-    account->self->beat_ns = now_ns;
+    beat(account, now_ns);
     return account->self->in_flight || account->self->paid_until_ns > now_ns;
 }
 
@@ -78,7 +93,7 @@ uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t t
                              uint64_t now_ns)
 {
     struct gg_member *self = account->self;
-    self->beat_ns = now_ns;
+    beat(account, now_ns);
     uint64_t turn = account->ledger->turns, until_ns = paid_until(account, now_ns);
     bool is_ours = until_ns == self->paid_until_ns;
     if (account->credit_ns > (int64_t)(ns / 2) && until_ns > now_ns && is_ours)
@@ -97,43 +112,55 @@ uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t t
     return 0;
 }
 
-static uint64_t shifted(uint64_t value, int64_t change)
+static uint64_t with_gap(uint64_t ns, double share)
 {
-    return change >= 0 ? value + (uint64_t)change : value - gg_min(value, (uint64_t)-change);
+    return (uint64_t)((double)ns / share);
 }
 
-static void book(struct gg_account *account, uint64_t from_ns, int64_t ns, double share)
+static void owe(struct gg_account *account, uint64_t ns, double share)
 {
-    account->self->paid_until_ns = shifted(from_ns, (int64_t)((double)ns / share));
-    account->self->used_ns = shifted(account->self->used_ns, ns);
-    account->credit_ns -= ns;
+    account->owed_ns += with_gap(ns, share);
+    account->self->used_ns += ns;
+    account->credit_ns -= (int64_t)ns;
 }
 
-static uint64_t start_of_new_debt(const struct gg_account *account, uint64_t now_ns)
+/* Our debt is never put behind another's, which must lapse if that member dies or is refunded. */
+static void book_what_is_owed(struct gg_account *account, uint64_t earliest_ns, uint64_t now_ns)
 {
-    return gg_max(account->self->paid_until_ns,
-                  gg_min(paid_until(account, now_ns), now_ns + MOST_INHERITED_NS));
+    uint64_t from_ns = gg_max(gg_min(paid_until(account, now_ns), now_ns), earliest_ns);
+    account->self->paid_until_ns = gg_max(account->self->paid_until_ns, from_ns) + account->owed_ns;
+    account->owed_ns = 0;
 }
 
 void gg_account_charge(struct gg_account *account, uint64_t ns, double share, uint64_t now_ns)
 {
-    uint64_t from_ns =
-        gg_max(start_of_new_debt(account, now_ns), now_ns - gg_min(now_ns, OVERSLEEP_NS));
-    book(account, from_ns, (int64_t)ns, share);
+    owe(account, ns, share);
+    book_what_is_owed(account, now_ns - gg_min(now_ns, OVERSLEEP_NS), now_ns);
+}
+
+/* It shortens the gap, and reopens no turn. */
+static void refund(struct gg_account *account, uint64_t ns, double share)
+{
+    struct gg_member *self = account->self;
+    uint64_t back_ns = with_gap(ns, share), unbooked_ns = gg_min(back_ns, account->owed_ns);
+    account->owed_ns -= unbooked_ns;
+    self->paid_until_ns -= gg_min(self->paid_until_ns, back_ns - unbooked_ns);
+    self->used_ns -= gg_min(self->used_ns, ns);
 }
 
 /* The work is over, but the gap after it is still to come, however long ago it was booked. */
 void gg_account_correct(struct gg_account *account, int64_t ns, double share, uint64_t now_ns)
 {
-    account->self->beat_ns = now_ns;
-    int64_t credit_ns = account->credit_ns;
-    if (ns > 0) {
-        uint64_t earliest_ns = now_ns - gg_min(now_ns, (uint64_t)ns + OVERSLEEP_NS);
-        book(account, gg_max(start_of_new_debt(account, now_ns), earliest_ns), ns, share);
-    } else {
-        book(account, account->self->paid_until_ns, ns, share);
-        account->credit_ns = credit_ns; /* a refund shortens the gap, and reopens no turn */
+    beat(account, now_ns);
+    if (ns <= 0) {
+        refund(account, (uint64_t)-ns, share);
+        return;
     }
+    owe(account, (uint64_t)ns, share);
+    bool is_anothers_turn =
+        paid_until(account, now_ns) > gg_max(account->self->paid_until_ns, now_ns);
+    if (!is_anothers_turn)
+        book_what_is_owed(account, now_ns - gg_min(now_ns, (uint64_t)ns + OVERSLEEP_NS), now_ns);
 }
 
 static bool another_waited_longer(const struct gg_account *account, uint64_t now_ns)
@@ -182,7 +209,7 @@ enum gg_place gg_account_ask_place(struct gg_account *account, uint64_t own_limi
                                    uint64_t group_limit, uint64_t patience_ns, uint64_t now_ns)
 {
     struct gg_member *self = account->self;
-    self->beat_ns = now_ns;
+    beat(account, now_ns);
     if (account->is_stalled)
         return GG_PLACE_WAIVED;
     if (!self->in_flight)

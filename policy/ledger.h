@@ -10,8 +10,7 @@
 #include <stdbool.h>
 
 enum { GG_MOST_MEMBERS = 64 };
-/* A member of a group must call gg_account_beat well within this, while it owes or runs anything.
- */
+/* After this, a member's debt and places no longer count. */
 #define GG_SILENCE_NS (500 * GG_MS)
 
 /* Times are of the monotonic clock. Only the member itself writes. */
@@ -38,13 +37,17 @@ struct gg_account {
     struct gg_ledger *ledger;
     struct gg_member *self;
     int64_t credit_ns; /* device time left in its turn */
-    uint32_t epoch;    /* places taken in an earlier one were written off */
+    uint64_t owed_ns;  /* work and gaps that were found out in another's turn, for our next one */
+    uint64_t stopped_ns;
+    uint32_t epoch; /* places taken in an earlier one were written off */
     bool is_stalled;
 };
 
 void gg_account_open(struct gg_account *account, struct gg_ledger *ledger, unsigned member);
-/* True while others need to hear from it. */
+/* True while it owes or runs anything, and so must call again within some tens of milliseconds. */
 bool gg_account_beat(struct gg_account *account, uint64_t now_ns);
+/* For how long in all its process seemed to be stopped while it had work in flight. */
+uint64_t gg_account_stopped_ns(struct gg_account *account, uint64_t now_ns);
 
 /* The share. Work is submitted in turns of about `turn_ns` of device time, each followed by a gap.
  */

@@ -30,6 +30,17 @@ def test_a_share_is_paid_between_slices(fake):
     assert causes(result) == {"share"}
 
 
+@pytest.mark.parametrize("case", [("once", "5000"), ("slow_queue",)], ids=["slice", "whole"])
+def test_time_spent_stopped_is_not_paid_for(fake, case):
+    """The fourth launch is stopped for a second, after its first timestamp. That would cost 3 s."""
+    split = "auto" if case[0] == "once" else "off"
+    result = fake.guarded(*case, env={"FAKE_CUDA_QUIRK": "stopped"}, share=25, split=split)
+    work = sum(launch["device_ns"] for launch in result.launches()) / 1e9 - 1
+    held = sum(hold["held_ns"] for hold in result.of_type("throttle")) / 1e9
+    assert work > 0
+    assert held < 4 * work + 2
+
+
 def test_a_launch_waits_for_a_place_in_flight(fake):
     result = fake.guarded("slow_queue", max_inflight=1)
     assert len(result.launches()) == 200

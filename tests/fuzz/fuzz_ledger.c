@@ -3,9 +3,8 @@
 #include "policy/ledger.h"
 #include "tests/fuzz/fuzzing.h"
 
-/* Each member's last heartbeat is believed for a while on either side of it, and a little of its
- * debt may pass to us. */
-#define LONGEST_WAIT_NS (2 * GG_SILENCE_NS * GG_MOST_MEMBERS + 30 * GG_SECOND)
+/* Each member's last heartbeat is believed for a while on either side of it. */
+#define LONGEST_WAIT_NS (2 * GG_SILENCE_NS * GG_MOST_MEMBERS + GG_SECOND)
 #define START_NS (1000 * GG_SECOND)
 
 static uint64_t use_device(struct gg_account *account, uint64_t now_ns)

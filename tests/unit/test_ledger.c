@@ -168,7 +168,52 @@ static void damaged_debt_dies_with_its_member(void **state)
     ledger.members[1].paid_until_ns = UINT64_MAX / 2;
     gg_account_charge(ours, GG_MS, 0.5, now_ns);
     gg_account_correct(ours, GG_MS, 0.5, now_ns);
-    assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns + 11 * GG_SECOND), 0);
+    assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns + GG_SILENCE_NS), 0);
+}
+
+/* Process 0 has had a turn and its gap, and process 1 has just booked a launch of 5 s. */
+static void begin_anothers_long_turn(void)
+{
+    gg_account_charge(&processes[0].account, GG_MS, 0.5, now_ns);
+    now_ns += 2 * GG_MS;
+    assert_int_equal(gg_account_ask_turn(&processes[1].account, GG_MS, TURN, now_ns), 0);
+    gg_account_charge(&processes[1].account, 5 * GG_SECOND, 0.5, now_ns);
+}
+
+static void late_correction_keeps_no_dead_members_debt_alive(void **state)
+{
+    (void)state;
+    begin_anothers_long_turn();
+    gg_account_correct(&processes[0].account, GG_US, 0.5, now_ns);
+    assert_int_equal(
+        gg_account_ask_turn(&processes[0].account, GG_MS, TURN, now_ns + GG_SILENCE_NS), 0);
+}
+
+static void late_corrections_are_paid_with_the_next_turn(void **state)
+{
+    (void)state;
+    struct gg_account *ours = &processes[0].account;
+    begin_anothers_long_turn();
+    gg_account_correct(ours, 30 * GG_MS, 0.5, now_ns);
+    gg_account_correct(ours, -10 * (int64_t)GG_MS, 0.5, now_ns);
+    gg_account_correct(&processes[1].account, -5 * (int64_t)GG_SECOND, 0.5, now_ns);
+    assert_int_equal(gg_account_ask_turn(ours, GG_MS, TURN, now_ns), 0);
+    gg_account_charge(ours, GG_MS, 0.5, now_ns);
+    assert_in_range(ours->self->paid_until_ns - now_ns, 2 * (20 * GG_MS), 2 * (21 * GG_MS));
+}
+
+static void only_silence_with_work_in_flight_is_a_stop(void **state)
+{
+    (void)state;
+    struct gg_account *account = &processes[0].account;
+    assert_int_equal(gg_account_stopped_ns(account, now_ns), 0);
+    now_ns += GG_SECOND;
+    assert_int_equal(ask(0, 0), GG_PLACE_TAKEN);
+    for (int i = 0; i < 100; i++)
+        assert_true(gg_account_beat(account, now_ns += 20 * GG_MS));
+    assert_int_equal(gg_account_stopped_ns(account, now_ns), 0);
+    gg_account_beat(account, now_ns += 3 * GG_SECOND);
+    assert_int_equal(gg_account_stopped_ns(account, now_ns), 3 * GG_SECOND);
 }
 
 int main(void)
@@ -179,6 +224,9 @@ int main(void)
         cmocka_unit_test_setup(group_shares_fairly_whatever_the_size_of_its_work, reset),
         cmocka_unit_test(dead_member_holds_others_up_for_under_a_second),
         cmocka_unit_test_setup(damaged_debt_dies_with_its_member, reset),
+        cmocka_unit_test_setup(late_correction_keeps_no_dead_members_debt_alive, reset),
+        cmocka_unit_test_setup(late_corrections_are_paid_with_the_next_turn, reset),
+        cmocka_unit_test_setup(only_silence_with_work_in_flight_is_a_stop, reset),
         cmocka_unit_test_setup(places_are_shared_in_order_of_waiting, reset),
         cmocka_unit_test_setup(stuck_work_is_written_off_once, reset),
     };

@@ -1,6 +1,11 @@
 /* What can be asked of a function, and its launch. */
 #include "tests/cuda/fake/fake.h"
 
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 static unsigned most_threads(void)
 {
     return has_quirk("hungry") || has_quirk("bounded") ? THREADS_PER_UNIT / 2 : THREADS_PER_UNIT;
@@ -86,6 +91,18 @@ static void apply_gate(struct run *run, CUfunction function, const CUlaunchConfi
         abort();
 }
 
+/* As Ctrl-Z and fg would. */
+static void stop_for_a_second(void)
+{
+    pid_t stopped = getpid(), helper = fork();
+    if (helper == 0) {
+        kill(stopped, SIGSTOP);
+        gg_sleep_ns(GG_SECOND);
+        _exit(kill(stopped, SIGCONT));
+    }
+    waitpid(helper, NULL, 0);
+}
+
 static CUresult launch(const CUlaunchConfig *config, bool per_thread, CUfunction handle,
                        void **parameters, void **extra)
 {
@@ -107,6 +124,9 @@ static CUresult launch(const CUlaunchConfig *config, bool per_thread, CUfunction
         memcpy(&run.values[i], parameters ? parameters[i] : (char *)extra[1] + function->offsets[i],
                function->sizes[i]);
     apply_gate(&run, function, config);
+    static atomic_uint launches;
+    if (has_quirk("stopped") && ++launches == 4)
+        stop_for_a_second();
     return submit(stream, (struct operation){.kind = RUN, .run = run});
 }
 
