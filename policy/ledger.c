@@ -89,14 +89,24 @@ static bool another_is_next(const struct gg_account *account, uint64_t now_ns)
     return false;
 }
 
+/* One that began late is booked up to OVERSLEEP_NS in the past. Were it over for that reason,
+ * members that have had as much would give way to each other, and sleep, after every launch. */
+static bool turn_goes_on(const struct gg_account *account, uint64_t ns, uint64_t until_ns,
+                         uint64_t now_ns)
+{
+    if (account->credit_ns <= (int64_t)(ns / 2) || until_ns != account->self->paid_until_ns)
+        return false;
+    return until_ns > now_ns ||
+           (now_ns - until_ns < 2 * OVERSLEEP_NS && another_is_next(account, now_ns));
+}
+
 uint64_t gg_account_ask_turn(struct gg_account *account, uint64_t ns, uint64_t turn_ns,
                              uint64_t now_ns)
 {
     struct gg_member *self = account->self;
     beat(account, now_ns);
     uint64_t turn = account->ledger->turns, until_ns = paid_until(account, now_ns);
-    bool is_ours = until_ns == self->paid_until_ns;
-    if (account->credit_ns > (int64_t)(ns / 2) && until_ns > now_ns && is_ours)
+    if (turn_goes_on(account, ns, until_ns, now_ns))
         return 0;
     catch_up(account, turn_ns);
     if (until_ns > now_ns || another_is_next(account, now_ns)) {

@@ -17,6 +17,8 @@
 struct process {
     struct gg_account account;
     uint64_t piece_ns, asks_at_ns, busy_ns;
+    uint64_t late_ns;   /* it wakes this much later still */
+    uint64_t submit_ns; /* the host's time for a piece */
     bool is_dead;
 };
 
@@ -52,9 +54,11 @@ static void act(struct process *process, double share)
     while (process->asks_at_ns <= now_ns) {
         uint64_t guess_ns = gg_scale(process->piece_ns, 67 + draw(&seed, 67), 100);
         uint64_t wait_ns = gg_account_ask_turn(&process->account, guess_ns, TURN, now_ns);
-        process->asks_at_ns = now_ns + wait_ns + (wait_ns ? draw(&seed, 500 * GG_US) : 0);
-        if (wait_ns)
+        if (wait_ns) {
+            process->asks_at_ns = now_ns + wait_ns + process->late_ns + draw(&seed, 500 * GG_US);
             return;
+        }
+        process->asks_at_ns = now_ns + process->submit_ns;
         gg_account_charge(&process->account, guess_ns, share, now_ns);
         run_on_device(process, process->piece_ns);
         gg_account_correct(&process->account, (int64_t)process->piece_ns - (int64_t)guess_ns, share,
@@ -62,14 +66,15 @@ static void act(struct process *process, double share)
     }
 }
 
+/* Which process acts first in a tick is drawn, or the first would win every race. */
 static void run_for(uint64_t ns, double share)
 {
     for (unsigned i = 0; i < 3; i++)
         processes[i].busy_ns = 0;
     for (uint64_t end_ns = now_ns + ns; now_ns < end_ns; now_ns += TICK)
-        for (unsigned i = 0; i < 3; i++)
-            if (processes[i].piece_ns && !processes[i].is_dead)
-                act(&processes[i], share);
+        for (uint64_t i = draw(&seed, 3), end = i + 3; i < end; i++)
+            if (processes[i % 3].piece_ns && !processes[i % 3].is_dead)
+                act(&processes[i % 3], share);
 }
 
 /* Of ten seconds. */
@@ -111,6 +116,26 @@ static void group_shares_fairly_whatever_the_size_of_its_work(void **state)
     run_for(10 * GG_SECOND, 0.6);
     for (unsigned i = 0; i < 3; i++)
         assert_in_range(thousandths(&processes[i]), 185, 215);
+}
+
+/* A turn that begins late is booked in the past. If that ended it, equals would give way to each
+ * other after every piece. */
+static void equal_members_that_wake_late_still_get_their_share(void **state)
+{
+    static const uint64_t pieces_ns[] = {40 * GG_US, 100 * GG_US, 500 * GG_US};
+    for (uint64_t late_ns = 0; late_ns <= GG_MS; late_ns += 250 * GG_US) {
+        for (size_t i = 0; i < 2 * sizeof pieces_ns / sizeof *pieces_ns; i++) {
+            reset(state);
+            for (struct process *process = processes; process < processes + 3; process++) {
+                process->piece_ns = pieces_ns[i / 2];
+                process->submit_ns = i % 2 * TICK;
+                process->late_ns = late_ns;
+            }
+            run_for(10 * GG_SECOND, 0.6);
+            for (struct process *process = processes; process < processes + 3; process++)
+                assert_in_range(thousandths(process), 193, 207);
+        }
+    }
 }
 
 static void dead_member_holds_others_up_for_under_a_second(void **state)
@@ -222,6 +247,7 @@ int main(void)
         cmocka_unit_test(share_holds_for_slices_and_floods),
         cmocka_unit_test_setup(idle_spell_buys_no_burst, reset),
         cmocka_unit_test_setup(group_shares_fairly_whatever_the_size_of_its_work, reset),
+        cmocka_unit_test(equal_members_that_wake_late_still_get_their_share),
         cmocka_unit_test(dead_member_holds_others_up_for_under_a_second),
         cmocka_unit_test_setup(damaged_debt_dies_with_its_member, reset),
         cmocka_unit_test_setup(late_correction_keeps_no_dead_members_debt_alive, reset),
