@@ -116,10 +116,11 @@ bool break_captures(void);
 /* modules.c */
 CUfunction function_in(CUfunction handle, CUcontext context);
 uint32_t *step_of(CUmodule module);
+uint32_t *probed_total_of(CUmodule module);
 void unload_modules_of(CUcontext context);
 
 /* kernels.c */
 extern const struct twin_entry twins[];
-extern uint32_t shared_total, probed_total;
+extern uint32_t shared_total;
 
 #endif

@@ -2,8 +2,8 @@
 #include "interpose/cuda/image/image.h"
 #include "tests/cuda/fake/fake.h"
 
-/* All modules share them, as a shadow's patched relocations would have them do. */
-uint32_t shared_total, probed_total;
+/* All modules share it, as a shadow's patched relocations would have them do. */
+uint32_t shared_total;
 
 static uint32_t *counter(const struct run *run, uint32_t block)
 {
@@ -47,7 +47,7 @@ static bool fault(struct run *run, uint32_t block)
 static bool probe(struct run *run, uint32_t block)
 {
     *counter(run, block) += run->threads;
-    probed_total += run->threads;
+    *probed_total_of(run->module) += run->threads;
     return true;
 }
 

@@ -20,7 +20,8 @@ struct CUmod_st {
     CUlibrary library;
     struct contents contents;
     struct contents given; /* in the order asked for, so that handles change their meaning */
-    uint32_t step;
+    uint32_t step, probed_total;
+    CUmodule original; /* of a probe: the module whose variable it uses */
 };
 
 struct CUlib_st {
@@ -92,6 +93,18 @@ static bool is_shadow(const struct contents *contents)
     return false;
 }
 
+/* Threads may run the self-test at once. Each loads its original, and then the gated one. */
+static void link_probe(CUmodule module)
+{
+    static _Thread_local CUmodule original;
+    const struct CUfunc_st *first = module->contents.functions;
+    if (!module->contents.count || strcmp(first->twin->name, GG_PROBE_KERNEL) != 0)
+        return;
+    if (first->parameter_count == first->twin->parameter_count)
+        original = module;
+    module->original = original;
+}
+
 static CUresult load(CUmodule *module, CUcontext context, struct contents contents)
 {
     if (has_quirk("refuses_shadow") && is_shadow(&contents))
@@ -101,14 +114,13 @@ static CUresult load(CUmodule *module, CUcontext context, struct contents conten
         gg_sleep_ns(300 * GG_MS);
     }
     drain(context, NULL);
-    if (contents.count && strcmp(contents.functions[0].twin->name, GG_PROBE_KERNEL) == 0)
-        probed_total = 0;
     for (*module = modules; *module < modules + MODULES; ++*module) {
         if (!atomic_compare_exchange_strong(&(*module)->context, &(CUcontext){NULL}, context))
             continue;
         (*module)->library = NULL;
         (*module)->contents = contents;
-        (*module)->given.count = (*module)->step = 0;
+        (*module)->given.count = (*module)->step = (*module)->probed_total = 0;
+        link_probe(*module);
         return CUDA_SUCCESS;
     }
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -179,6 +191,11 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+uint32_t *probed_total_of(CUmodule module)
+{
+    return &module->original->probed_total;
+}
+
 uint32_t *step_of(CUmodule module)
 {
     return &module->step;
@@ -188,7 +205,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule modul
 {
     uint32_t *variable = strcmp(name, "step") == 0              ? &module->step
                          : strcmp(name, "total") == 0           ? &shared_total
-                         : strcmp(name, GG_PROBE_VARIABLE) == 0 ? &probed_total
+                         : strcmp(name, GG_PROBE_VARIABLE) == 0 ? &module->probed_total
                                                                 : NULL;
     *address = (uintptr_t)variable;
     if (size)
