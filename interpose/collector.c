@@ -149,9 +149,9 @@ static void watch(void *unused)
     }
 }
 
-static void settle_all(void)
+/* A driver may mark work as ended only just after letting the program go on. */
+static void await_stragglers(void)
 {
-    /* A driver may mark work as ended only just after letting the program go on. */
     struct sweep sweep = {.left_any = true};
     for (int look = 0; look < LOOKS_AT_EXIT && sweep.left_any; look++) {
         if (look)
@@ -159,7 +159,14 @@ static void settle_all(void)
         sweep = (struct sweep){0};
         sweep_lines(&sweep);
     }
-    gg_collector_settle(NULL);
+}
+
+static void settle_all(bool last)
+{
+    if (last)
+        gg_collector_settle(NULL);
+    else
+        await_stragglers();
 }
 
 void gg_collector_add(struct gg_pending *pending)

@@ -41,10 +41,10 @@ static _Thread_local bool thread_is_exiting, thread_is_ours;
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    unsigned busy_threads;
-    bool is_winding_up, finished;
+    unsigned busy_threads, exit_tasks;
+    bool finished;
     bool gave_up; /* on a thread that is stuck */
-    void (*_Atomic handlers[MOST_EXIT_HANDLERS])(void);
+    _Atomic gg_exit_handler handlers[MOST_EXIT_HANDLERS];
 } life = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 /* False once the deadline has passed. */
@@ -67,7 +67,7 @@ static bool all_are_idle_locked(void)
 
 static bool has_wound_up_locked(void)
 {
-    return !life.is_winding_up;
+    return !life.exit_tasks;
 }
 
 /* A signal is blocked while its handler runs. */
@@ -103,42 +103,71 @@ static void stop_threads(void)
     pthread_mutex_unlock(&life.lock);
 }
 
-static void stop_threads_early(void *unused)
+static void call_handlers(bool last)
 {
-    (void)unused;
-    stop_threads();
+    for (size_t i = 0; i < MOST_EXIT_HANDLERS && life.handlers[i]; i++)
+        life.handlers[i](last);
 }
 
-static void wind_up(void *unused)
+static void end_exit_task(void)
 {
-    (void)unused;
-    for (size_t i = 0; i < MOST_EXIT_HANDLERS && life.handlers[i]; i++)
-        life.handlers[i]();
-    int error = gg_cost_store();
-    if (error)
-        gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s",
-                    gg_active_settings()->cache, strerror(error));
-    gg_report_finish();
     pthread_mutex_lock(&life.lock);
-    life.is_winding_up = false;
+    life.exit_tasks--;
     pthread_cond_broadcast(&life.changed);
     pthread_mutex_unlock(&life.lock);
 }
 
 /* Exit may be called from a signal handler or a callback, with a lock of ours or the driver's held.
  * So what needs those locks runs on a thread that we can abandon. */
+static void run_exit_task(void (*task)(void *))
+{
+    pthread_mutex_lock(&life.lock);
+    life.exit_tasks++;
+    pthread_mutex_unlock(&life.lock);
+    if (gg_thread_start(task, NULL) != 0)
+        task(NULL);
+    pthread_mutex_lock(&life.lock);
+    await_locked(has_wound_up_locked, life.gave_up ? GG_SECOND : WIND_UP_WAIT_NS);
+    pthread_mutex_unlock(&life.lock);
+}
+
+static void wind_down(void *unused)
+{
+    (void)unused;
+    call_handlers(false);
+    end_exit_task();
+}
+
+static void begin_exit(void *unused)
+{
+    (void)unused;
+    if (!is_our_process())
+        return;
+    stop_threads();
+    if (life.handlers[0])
+        run_exit_task(wind_down);
+}
+
+static void wind_up(void *unused)
+{
+    (void)unused;
+    call_handlers(true);
+    int error = gg_cost_store();
+    if (error)
+        gg_say_once(GG_INFO, "", "learned costs were not stored in %s: %s",
+                    gg_active_settings()->cache, strerror(error));
+    gg_report_finish();
+    end_exit_task();
+}
+
 static void finish(void)
 {
     if (!is_our_process())
         return;
     stop_threads();
     gg_report_flush();
-    life.finished = life.is_winding_up = true;
-    if (gg_thread_start(wind_up, NULL) != 0)
-        wind_up(NULL);
-    pthread_mutex_lock(&life.lock);
-    await_locked(has_wound_up_locked, life.gave_up ? GG_SECOND : WIND_UP_WAIT_NS);
-    pthread_mutex_unlock(&life.lock);
+    life.finished = true;
+    run_exit_task(wind_up);
 }
 
 /* One of the program's exit handlers is using the GPU. Stop again when it returns. */
@@ -176,7 +205,7 @@ GG_SELDOM static bool enter_slowly(void)
     pthread_once(&once, start);
     /* Drivers' compilers register exit handlers later than ours, so theirs would run first. */
     if (!thread_has_entered && gettid() == our_pid && __cxa_thread_atexit_impl)
-        __cxa_thread_atexit_impl(stop_threads_early, NULL, &__dso_handle);
+        __cxa_thread_atexit_impl(begin_exit, NULL, &__dso_handle);
     thread_has_entered = true;
     if (phase == EXITING && thread_is_exiting)
         resume_threads();
@@ -229,7 +258,7 @@ void gg_safe_point(void)
     gg_idle_end();
 }
 
-void gg_at_exit(void (*handler)(void))
+void gg_at_exit(gg_exit_handler handler)
 {
     pthread_mutex_lock(&life.lock);
     size_t i = 0;

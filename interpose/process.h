@@ -20,8 +20,13 @@ bool gg_is_exiting(void);
 /* Bracket a long wait of one of our threads. gg_idle_end is a safe point. */
 void gg_idle_begin(void);
 void gg_idle_end(void);
-/* Has `handler` called at exit, on any thread, once ours have stopped and before the summary. It
- * may be called again, if the program's own exit handlers use the GPU. Repeats are ignored. */
-void gg_at_exit(void (*handler)(void));
+
+/* Called at exit, on any thread, once ours have stopped. If the main thread exits, a first call
+ * comes before all exit handlers, and may wait briefly. The `last` call comes before the summary,
+ * and again if the program's own exit handlers use the GPU. It must not wait: a driver's threads
+ * are by then running without its compiler's globals, and crash if given the time. */
+typedef void (*gg_exit_handler)(bool last);
+/* Repeats are ignored. */
+void gg_at_exit(gg_exit_handler handler);
 
 #endif

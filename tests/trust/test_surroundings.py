@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, read_log
+from harness import BUILD, LIBRARY, preload, read_log
 from opencl.drivers import layer
 from verdicts import assert_split
 
@@ -62,6 +62,18 @@ def test_exit_from_a_signal_handler_that_interrupts_us_under_a_lock(pocl, run):
     env = layer("fault", fault_interrupt=1)
     result = run.guarded(SUITE, "exit_from_handler", env=env, split="off", max_inflight=1)
     assert result.of_type("start")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("way", [0, 1, 2], ids=["main", "thread", "handler"])
+def test_exit_does_not_linger_once_the_driver_is_torn_down(pocl, run, way):
+    """Its threads still run, so every moment more is a chance for them to crash."""
+    env = {"LD_PRELOAD": preload(LIBRARY, BUILD / "tests/trust/teardown.so")}
+    result = run.guarded(SUITE, "exit_with_launch_pending", way, env=env, split="off")
+    assert "teardown: done" in result.err
+    # The collector may be just going to sleep, which holds nobody up.
+    assert result.err.count("teardown: sleep") <= 1
+    assert [launch["device_ns"] for launch in result.launches()] == [None]
 
 
 def test_we_add_no_cancellation_point(pocl, run):

@@ -1,5 +1,6 @@
 TRUST = $(BUILD)/tests/trust
-TEST_PROGRAMS += $(addprefix $(TRUST)/,suite plug_in.so libfaulty.so privileged neighbour.so)
+TEST_PROGRAMS += $(addprefix $(TRUST)/,suite plug_in.so libfaulty.so privileged neighbour.so \
+                   teardown.so)
 
 $(TRUST)/suite: $(patsubst %.c,$(BUILD)/obj/%.o,tests/opencl/programs/suite.c $(wildcard tests/trust/programs/*.c))
 	@mkdir -p $(@D)
@@ -9,7 +10,7 @@ $(TRUST)/plug_in.so: tests/trust/plug_in.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -shared -fPIC $< -o $@ -lOpenCL
 
-$(TRUST)/neighbour.so: tests/trust/neighbour.c
+$(TRUST)/neighbour.so $(TRUST)/teardown.so: $(TRUST)/%.so: tests/trust/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -shared -fPIC $< -o $@ -ldl
 

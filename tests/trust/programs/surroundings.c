@@ -125,6 +125,32 @@ CASE(exit_from_handler)
     fail_at(__FILE__, __LINE__, "no signal came", 0);
 }
 
+static void *leave_from_thread(void *unused)
+{
+    (void)unused;
+    exit(0);
+}
+
+static void release_queue(void)
+{
+    OK(clReleaseCommandQueue(queue));
+}
+
+/* Leaves with a launch that never ends: 0 from main, 1 from another thread, 2 from main with an
+ * exit handler that calls the driver. */
+CASE(exit_with_launch_pending)
+{
+    pthread_t thread;
+    struct steps steps = steps_new();
+    cl_command_queue own = new_queue(0);
+    if (number_argument(0, 0) == 2)
+        REQUIRE(!atexit(release_queue));
+    step(&steps, own, 1, clCreateUserEvent(context, NULL));
+    if (number_argument(0, 0) == 1)
+        REQUIRE(!pthread_create(&thread, NULL, leave_from_thread, NULL) &&
+                !pthread_join(thread, NULL));
+}
+
 static void *launch_when_cancelled(void *steps)
 {
     cl_ulong end;
