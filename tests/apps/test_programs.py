@@ -6,9 +6,10 @@ from functools import cached_property
 
 import pytest
 from apps.programs import programs, results_in
-from apps.tally import splittable, tally
+from apps.tally import EXEMPT, splittable, tally
 from harness import BUILD, Runner
 from opencl.drivers import layer, use_driver
+from verdicts import assert_covered
 
 PROGRAMS = programs(BUILD)
 QUICK = {
@@ -87,6 +88,10 @@ def kernels_in(result):
     return [launch["kernel"] for launch in result.launches()]
 
 
+def first_of_each_kernel(result):
+    return {launch["kernel"]: launch for launch in reversed(result.launches())}.values()
+
+
 def test_forced(app, record_property):
     """With both caches cold, both warm, and only the program's own or only ours warm."""
     record_property("tally", (app.title, tally(app.cold)))
@@ -112,4 +117,11 @@ def test_default_settings(app):
     )
     first, second = app.unchanged("home", cache=cache), app.unchanged("home", cache=cache)
     assert kernels_in(first) == kernels_in(second) == kernels
-    assert tally(first)["split"] > 0
+    for launch in first.launches():
+        if "split_by" in launch:
+            assert_covered(first, launch)
+    # Only a kernel's first launch is sure to be of unknown cost; the rest depend on its time.
+    for launch in first_of_each_kernel(first):
+        if launch["kernel"] not in KEPT_WHOLE.get(app.title, ()):
+            by_nature = launch.get("whole_because") in EXEMPT | {"one_wave"}
+            assert by_nature or launch.get("split_by") == "first_sight", launch
