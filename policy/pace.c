@@ -115,15 +115,18 @@ static void land(struct gg_pace *pace, unsigned lane, struct gg_slice_state stat
                                      .device_ns = state.device_ns});
 }
 
-static void collect(struct gg_pace *pace, uint64_t now_ns)
+/* Returns the time, which may have moved on. */
+static uint64_t collect(struct gg_pace *pace, uint64_t now_ns)
 {
     for (unsigned lane = 0; lane < GG_LANES; lane++) {
         if (!pace->flights[lane].busy)
             continue;
         struct gg_slice_state state = pace->slicer.poll(pace->slicer.self, lane);
+        now_ns = gg_max(now_ns, state.seen_ns);
         if (state.finished)
             land(pace, lane, state, now_ns);
     }
+    return now_ns;
 }
 
 /* Long enough that ordinary slices never meet it, and short enough to beat the watchdog. */
@@ -193,7 +196,7 @@ static bool slice_is_due(const struct gg_pace *pace)
 
 bool gg_pace_step(struct gg_pace *pace, uint64_t now_ns)
 {
-    collect(pace, now_ns);
+    now_ns = collect(pace, now_ns);
     if (gg_pace_in_flight(pace) && !gg_pace_all_submitted(pace))
         invite_company(pace, now_ns);
     for (unsigned lane = 0; lane < GG_LANES && slice_is_due(pace); lane++)

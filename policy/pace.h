@@ -16,6 +16,7 @@ struct gg_slice_state {
     bool finished;
     int error;          /* the API's code, once finished */
     uint64_t device_ns; /* or GG_UNMEASURED, and the caller's clock is used */
+    uint64_t seen_ns;   /* the caller's clock after a poll that may have waited, else 0 */
 };
 
 struct gg_slicer {

@@ -78,7 +78,9 @@ static struct gg_slice_state poll_slice(void *self, unsigned lane)
     cl_int status = gg_cl_event_status(event);
     if (status > CL_COMPLETE)
         return (struct gg_slice_state){.finished = false};
-    struct gg_slice_state state = {true, status, note_span(run->job->stand_in, event)};
+    /* rusticl does not answer while the slice is running. */
+    struct gg_slice_state state = {.finished = true, .error = status, .seen_ns = gg_now_ns()};
+    state.device_ns = note_span(run->job->stand_in, event);
     gg_cl_crowd_leave(&run->lanes[lane].member);
     gg_real.clReleaseEvent(event);
     return state;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import read_log
-from opencl.drivers import PROGRAMS, field, layer
+from opencl.drivers import PROGRAMS, field, layer, use_driver
 from verdicts import assert_split, fates
 
 LONG, FLOOD = ("load", 60000, 3000, 1), ("load", 6400, 100, 200)
@@ -45,6 +45,18 @@ def test_gaps_are_never_shorter_than_the_share_asks(pocl, suite):
     unpaid = 4 * max(2e6, *(piece["device_ns"] for piece in slices))
     assert busy > unpaid
     assert slices[-1]["start_ns"] - slices[0]["start_ns"] >= 5 * 0.8 * (busy - unpaid)
+
+
+def test_time_spent_inside_a_status_query_is_paid_for(run, suite):
+    """rusticl has no timestamps, and does not answer about a kernel while that is running."""
+    use_driver(run, "rusticl")
+    slow = layer("fault", fault_slow_status_ms=20)
+    result = throttled(suite, ("load", 1024, 100, 1), share=50, split="force", env=slow)
+    assert_split(result, 1)
+    if result.launches()[0].get("clock") != "host":
+        pytest.skip("this rusticl has timestamps")
+    assert min(piece["device_ns"] for piece in result.of_type("slice")) >= 20_000_000
+    assert holds(result, "share")
 
 
 def test_launch_that_must_stay_whole_is_paid_for_and_reported_once(pocl, suite):

@@ -6,6 +6,7 @@
  *   FAULT_REFUSE_SHADOWS=1 takes no source that is a prelude and the program's own
  *   FAULT_PCI_BUS=N        puts the device on that bus
  *   FAULT_INTERRUPT=1      sends SIGURG to a main thread that asks about an event
+ *   FAULT_SLOW_STATUS_MS=N takes that long to tell an event's status
  *   FAULT_TRACE=1          prints each submission and flush */
 #include "tests/opencl/layers/layer.h"
 
@@ -53,6 +54,9 @@ static cl_int CL_API_CALL event_info(cl_event event, cl_event_info what, size_t 
 {
     if (layer_setting("FAULT_INTERRUPT", 0) && gettid() == getpid())
         raise(SIGURG);
+    long delay_ms = layer_setting("FAULT_SLOW_STATUS_MS", 0);
+    if (delay_ms && what == CL_EVENT_COMMAND_EXECUTION_STATUS)
+        usleep((useconds_t)delay_ms * 1000);
     cl_int status = driver->clGetEventInfo(event, what, size, value, size_needed), *stage = value;
     if (!status && event == failed_event && what == CL_EVENT_COMMAND_EXECUTION_STATUS && stage &&
         *stage == CL_COMPLETE)
