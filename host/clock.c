@@ -24,6 +24,11 @@ uint64_t gg_processor_ns(void)
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+uint64_t gg_thread_processor_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 struct timespec gg_timespec(uint64_t ns)
 {
     return (struct timespec){(time_t)(ns / GG_SECOND), (long)(ns % GG_SECOND)};

@@ -14,6 +14,7 @@ uint64_t gg_now_ns(void);
 uint64_t gg_wall_ns(void);
 /* The processor time of all threads of this process. */
 uint64_t gg_processor_ns(void);
+uint64_t gg_thread_processor_ns(void);
 struct timespec gg_timespec(uint64_t ns);
 void gg_sleep_ns(uint64_t ns);
 /* Pauses between two looks at something awaited for `waited_ns` so far. The pause grows with the

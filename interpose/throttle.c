@@ -241,6 +241,16 @@ static uint64_t book_locked(struct gg_launch *launch, uint64_t timed_ns)
     return busy_ns;
 }
 
+/* A processor's slices end on a thread of ours, which does nothing but pace them. */
+static void note_core_use(struct gg_core_use *use, uint64_t busy_ns, uint32_t cores)
+{
+    static _Thread_local uint64_t noted_ns;
+    uint64_t pacing_ns = gg_thread_processor_ns() - noted_ns;
+    noted_ns += pacing_ns;
+    if (gg_core_use_add(use, busy_ns, pacing_ns))
+        gg_core_use_read(use, gg_processor_ns(), cores);
+}
+
 void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
 {
     struct gg_budget *budget = launch->ticket.budget;
@@ -248,8 +258,8 @@ void gg_throttle_slice_ended(struct gg_launch *launch, uint64_t device_ns)
         return;
     pthread_mutex_lock(&budget->lock);
     uint64_t busy_ns = book_locked(launch, device_ns);
-    if (launch->device->facts.is_cpu && gg_core_use_add(&budget->core_use, busy_ns))
-        gg_core_use_read(&budget->core_use, gg_processor_ns(), launch->device->units);
+    if (launch->device->facts.is_cpu)
+        note_core_use(&budget->core_use, busy_ns, launch->device->units);
     launch->ticket.is_sliced = true;
     pthread_mutex_unlock(&budget->lock);
     gg_budget_keep_alive(budget);

@@ -9,12 +9,14 @@
 /* Zeroed, it takes all cores for busy. */
 struct gg_core_use {
     uint64_t device_ns;    /* since the last reading */
+    uint64_t pacing_ns;    /* since the last reading */
     uint64_t processor_ns; /* of the whole process, at the last reading */
     double idle_part;
 };
 
-/* True when there has been enough work for gg_core_use_read. */
-bool gg_core_use_add(struct gg_core_use *use, uint64_t device_ns);
+/* `pacing_ns` is processor time that went into feeding the slice to the device, which is not the
+ * program's to pay for. True when there has been enough work for gg_core_use_read. */
+bool gg_core_use_add(struct gg_core_use *use, uint64_t device_ns, uint64_t pacing_ns);
 void gg_core_use_read(struct gg_core_use *use, uint64_t processor_ns, uint32_t cores);
 /* The share of the time that gives `share` of the cores' time. */
 double gg_core_use_stretch(const struct gg_core_use *use, double share);
