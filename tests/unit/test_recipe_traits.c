@@ -198,6 +198,7 @@ static void sees_other_ways_to_the_hardware(void **state)
     EXPECT(HARDWARE, "int __vendor_id(void);" KERNEL("(__vendor_id)();"));
     EXPECT(HARDWARE, "extern const size_t _group_id_x;" KERNEL("*x = _group_id_x;"));
     EXPECT(0, "int __mine(void) { return __builtin_clz(1); }" KERNEL("int __a = __mine();"));
+    EXPECT(0, KERNEL("uint now = (uint)__builtin_readcyclecounter();"));
     EXPECT(0, KERNEL("__asm(\"\");"));
     EXPECT(0, KERNEL("int a __attribute__((__aligned__(8)));"));
     EXPECT(HARDWARE, "size_t f(uint) __asm(\"_Z12get_group_idj\");" KERNEL("f(0);"));

@@ -44,8 +44,9 @@ static const struct {
 static const char redefined[] = "get_work_dim get_global_size get_global_id get_num_groups "
                                 "get_group_id get_global_offset get_global_linear_id ";
 
-/* Exceptions to the families of intrinsics below. */
-static const char arithmetic_intrinsics[] =
+/* Exceptions to the families of intrinsics below: none tells a work-item where in the grid it is.
+ */
+static const char harmless_intrinsics[] =
     "__builtin_expect __builtin_assume __builtin_assume_aligned __builtin_unreachable "
     "__builtin_trap __builtin_constant_p __builtin_choose_expr __builtin_types_compatible_p "
     "__builtin_offsetof __builtin_astype __builtin_convertvector __builtin_shufflevector "
@@ -56,7 +57,8 @@ static const char arithmetic_intrinsics[] =
     "__builtin_fabs* __builtin_sqrt* __builtin_inf* __builtin_nan* __builtin_huge_val* "
     "__builtin_isnan __builtin_isinf __builtin_isfinite __builtin_load_half* __builtin_store_half* "
     "__builtin_amdgcn_align* __builtin_amdgcn_perm __builtin_amdgcn_ubfe __builtin_amdgcn_sbfe "
-    "__builtin_amdgcn_sdot* __builtin_amdgcn_udot* __builtin_amdgcn_rcp* __builtin_amdgcn_rsq* ";
+    "__builtin_amdgcn_sdot* __builtin_amdgcn_udot* __builtin_amdgcn_rcp* __builtin_amdgcn_rsq* "
+    "__builtin_readcyclecounter ";
 
 static const struct {
     unsigned traits;
@@ -181,7 +183,7 @@ struct gg_word gg_look_up_word(const char *name)
         word.is_redefined || is_the_preludes(name) || lists("get_local_id get_local_size ", name);
     word.may_be_replaced =
         word.may_be_predefined && word.role == GG_ORDINARY && may_be_replaced(name);
-    if (name[0] != '_' || !lists(arithmetic_intrinsics, name)) {
+    if (name[0] != '_' || !lists(harmless_intrinsics, name)) {
         word.traits = traits_of(name);
         word.may_be_intrinsic = word.role == GG_ORDINARY && may_be_intrinsic(name);
     }
