@@ -1,6 +1,8 @@
 """How closely the throttle holds, measured from outside: by throughput, NVML and a thermometer.
 
-python3 bench/throttling.py opencl|cuda [share] [group] [inflight] [heat]
+python3 bench/throttling.py opencl|clocked|cuda [share] [group] [inflight] [heat]
+
+`clocked` is `opencl` with kernels that take as long whatever the core's speed, for PoCL on x86.
 
 Run it on a quiet machine, after `make test-programs` (and `make cuda-gpu-programs`).
 """
@@ -20,6 +22,7 @@ from pathlib import Path
 from measuring import BUILD, SUITE, environment, measure, missed, report, spread
 
 SECONDS = float(os.environ.get("SECONDS_EACH", "10"))
+PAIRS = int(os.environ.get("PAIRS", "3"))
 QUIET: dict[str, object] = {"log": ""}
 
 Settings = dict[str, object] | None
@@ -54,18 +57,26 @@ class Load:
 
 @dataclass
 class Api:
-    is_cuda: bool
+    name: str
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.name == "cuda"
+
+    @property
+    def opencl_program(self) -> list[object]:
+        return [SUITE, "clocked_load" if self.name == "clocked" else "load"]
 
     def flood(self, shape: str = "load") -> Load:
         if self.is_cuda:
             program: list[object] = [BUILD / "tests/cuda/throttled", shape]
             return Load(program, 1 << 20).tuned(0.4 if shape == "graph" else 0.1)
-        return Load([SUITE, "load"], 8192).tuned(0.5)
+        return Load(self.opencl_program, 8192).tuned(0.5)
 
     def long(self) -> Load:
         if self.is_cuda:
             return Load([BUILD / "tests/cuda/throttled", "load"], 1 << 26).tuned(1000)
-        return Load([SUITE, "load"], 1 << 20).tuned(2000)
+        return Load(self.opencl_program, 1 << 20).tuned(2000)
 
 
 @contextlib.contextmanager
@@ -93,7 +104,7 @@ def share_of_processor(command: list[object], share: int) -> dict[str, float]:
     """A processor's speed drifts, so bare runs come between the guarded ones."""
     bare = [measure_on_processor(command)]
     speeds, uses = [], []
-    for _ in range(3):
+    for _ in range(PAIRS):
         ms, use = measure_on_processor(command, QUIET | {"share": share})
         bare.append(measure_on_processor(command))
         speeds.append(50 * (bare[-1][0] + bare[-2][0]) / ms)
@@ -265,10 +276,10 @@ def heat(api: Api) -> None:
 
 def main() -> None:
     cases = {case.__name__: case for case in (share, group, inflight, heat)}
-    if sys.argv[1:2] not in (["opencl"], ["cuda"]) or not set(sys.argv[2:]) <= set(cases):
+    if sys.argv[1:2] not in (["opencl"], ["clocked"], ["cuda"]) or not set(sys.argv[2:]) <= set(cases):
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:
-        cases[name](Api(sys.argv[1] == "cuda"))
+        cases[name](Api(sys.argv[1]))
     sys.exit(bool(missed))
 
 
