@@ -276,7 +276,8 @@ def heat(api: Api) -> None:
 
 def main() -> None:
     cases = {case.__name__: case for case in (share, group, inflight, heat)}
-    if sys.argv[1:2] not in (["opencl"], ["clocked"], ["cuda"]) or not set(sys.argv[2:]) <= set(cases):
+    knows_api = sys.argv[1:2] in (["opencl"], ["clocked"], ["cuda"])
+    if not knows_api or not set(sys.argv[2:]) <= set(cases):
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:
         cases[name](Api(sys.argv[1]))
